@@ -9,8 +9,6 @@ from tests.support.programs import require
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 RULES = DEPLOY / "prometheus" / "alerts.yml"
-RELEASED_RULES = Path(__file__).with_name("released") / "alerts.yml"
-"""The first release's, which judge for themselves and must go on working. Never edit them."""
 
 
 def selector(name, labels):

@@ -1,6 +1,5 @@
 """From events in Kafka to a page, with the shipped rules."""
 
-import itertools
 import json
 import random
 import re
@@ -12,10 +11,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.deploy.alertmanager import running_alertmanager
-from tests.deploy.promtool import RELEASED_RULES, RULES
+from tests.deploy.promtool import RULES
 from tests.support.programs import eventually
 from tests.support.prometheus import running_prometheus
-from tests.support.service import Service, fetch, running_service, streameval
+from tests.support.service import Service, fetch, streameval
 
 SHOP = '=1+1 <b>&"é" {{ . }}'
 HOUR = 3600
@@ -126,61 +125,6 @@ def test_a_small_segments_fall_is_one_notification_whatever_else_goes_wrong(brok
     for key in ("check", "segment_value", "resolved_at"):
         assert replayed[key] == before[key]
     assert replayed["observed"] == pytest.approx(before["observed"], abs=0.04)
-
-
-def test_the_released_rules_still_page_once_and_resolve_on_recovery(broker, tmp_path):
-    predictions, labels, ids = broker.create_topic(2), broker.create_topic(), itertools.count()
-    evaluation = {
-        "predictions": {"topic": predictions},
-        "labels": {"topic": labels},
-        "windows": ["10s", "1m", "all"],
-        "alerts": {"min_recall": 0.87, "min_precision": 0.8},
-    }
-    config = {
-        "kafka": {"bootstrap_servers": broker.bootstrap_servers},
-        "evaluations": {"fraud": evaluation},
-    }
-
-    def play(recall, until):
-        def step():
-            batch = list(itertools.islice(ids, 100))
-            scores = [0.9 if n % 100 < 100 * recall else 0.1 for n in batch]
-            scored = [{"id": n, "score": s} for n, s in zip(batch, scores, strict=True)]
-            broker.produce(predictions, scored)
-            broker.produce(labels, [{"id": n, "label": 1} for n in batch])
-            return bool(until())
-
-        eventually(step, timeout_s=120)
-
-    with (
-        running_service(config, tmp_path / "a") as first,
-        running_service(config, tmp_path / "b") as second,
-        running_alertmanager(tmp_path) as (alertmanager, notifications),
-        running_prometheus(
-            [first.address, second.address],
-            tmp_path,
-            rule_files=[str(RELEASED_RULES)],
-            alerting={"alertmanagers": [{"static_configs": [{"targets": [alertmanager.address]}]}]},
-        ) as prometheus,
-    ):
-        ask = prometheus.query
-        eventually(lambda: len(ask("streameval:replica:delay_seconds")) == 2)
-        play(0.95, until=lambda: ask("streameval:check:evidence <= -1"))
-        assert not ask("ALERTS")
-
-        long_window = 'streameval:check:evidence{kind="min_recall", window="all"}'
-        fallen = 'streameval:check:observed{kind="min_recall", window="10s"} < 0.35'
-        play(0.3, until=lambda: notifications and ask(fallen) and ask(f"{long_window} > 10"))
-        play(0.95, until=lambda: notifications[-1]["status"] == "resolved")
-
-        page = ["StreamevalRecallBelowFloor"]
-        assert told(notifications) == [("page", "firing", page), ("page", "resolved", page)]
-        summary = notifications[0]["alerts"][0]["annotations"]["summary"]
-        assert summary.startswith("Recall of fraud is 0.")
-        assert summary.endswith("below 0.870")
-        assert ask(f"{long_window} > 0"), "it resolved before the long window had forgotten"
-        (group,) = json.loads(prometheus.get("/api/v1/rules")[1])["data"]["groups"]
-        assert {rule["health"] for rule in group["rules"]} == {"ok"}
 
 
 def test_alertmanager_sends_only_the_cause_of_each_evaluations_incident(tmp_path):

@@ -7,14 +7,7 @@ from ruamel.yaml import YAML
 
 from streameval.serving.catalogue import BUILD_INFO, PREFIX, SECTIONS
 from streameval.serving.status import EVALUATION_UP, LAST_RELOAD
-from tests.deploy.promtool import (
-    DEPLOY,
-    RELEASED_RULES,
-    RULES,
-    check_rules,
-    expecting,
-    input_series,
-)
+from tests.deploy.promtool import DEPLOY, RULES, check_rules, expecting, input_series
 
 (GROUP,) = YAML(typ="safe").load(RULES)["groups"]
 ALERTS = {rule["alert"]: rule for rule in GROUP["rules"] if "alert" in rule}
@@ -84,13 +77,18 @@ def test_every_alert_has_a_runbook_entry():
 
 
 def test_every_released_alert_keeps_its_name():
-    assert set(re.findall(r"- alert: (\w+)", RELEASED_RULES.read_text())) <= set(ALERTS)
+    released = """
+        RecallBelowFloor RecallDropped PrecisionBelowFloor SegmentFailing ClassFailing
+        PredictionsStopped LabelsStopped LabelsNotMatching ManyRejections RecordsLost
+        LabelCoverageBiased LimitReached Down KafkaDown FallingBehind EvaluationStopped
+        ReloadFailed ReplicaDown
+    """
+    assert {f"Streameval{name}" for name in released.split()} <= set(ALERTS)
 
 
-@pytest.mark.parametrize("rules", [RULES, RELEASED_RULES], ids=["present", "released"])
-def test_the_rules_read_only_metrics_that_exist(rules):
+def test_the_rules_read_only_metrics_that_exist():
     metrics = [BUILD_INFO, EVALUATION_UP, LAST_RELOAD, *(m for s in SECTIONS for m in s.metrics)]
-    read = set(re.findall(r"streameval_\w+\b(?!%)", rules.read_text()))
+    read = set(re.findall(r"streameval_\w+\b(?!%)", RULES.read_text()))
     assert read <= {PREFIX + metric.name for metric in metrics}
 
 

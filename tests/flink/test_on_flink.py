@@ -18,7 +18,7 @@ _PATIENCE_S = 300
 _LEFT_OUT = {m.name for section in SECTIONS for m in section.metrics if m.needs_events}
 # These describe the process itself, or rest on a version's first prediction.
 _OWN = {"window_end_timestamp_seconds", "consumer_lag_records", "evaluation_info"}
-_OWN |= {"model_first_seen_timestamp_seconds", "baseline_recall"}
+_OWN |= {"model_first_seen_timestamp_seconds"}
 # A job's counts hold no ids, so its comparisons are unpaired. test_checks.py has those.
 _OWN |= {metric.name for metric in COMPARISONS.metrics}
 

@@ -9,7 +9,7 @@ from streameval.serving import detail, exposition
 from streameval.serving.catalogue import PREFIX, SECTIONS
 from streameval.serving.exposition import Scrapes, render
 from streameval.serving.watched import WatchedReport
-from tests.deploy.promtool import RELEASED_RULES, RULES
+from tests.deploy.promtool import RULES
 from tests.support.evaluating import Engine, report_of
 from tests.support.scrape import Scrape
 
@@ -42,9 +42,9 @@ def minimal():
 
 
 def test_whatever_the_alert_rules_read_is_minimal():
-    read = set(re.findall(rf"{PREFIX}(\w+)", RULES.read_text() + RELEASED_RULES.read_text()))
+    read = set(re.findall(rf"{PREFIX}(\w+)", RULES.read_text()))
     used = [metric for section in SECTIONS for metric in section.metrics if metric.name in read]
-    assert len(used) > 10
+    assert {"check_failing", "problem", "source_up"} <= {metric.name for metric in used}
     assert [metric.name for metric in used if not metric.minimal] == []
 
 

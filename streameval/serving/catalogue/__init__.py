@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from streameval.serving.catalogue.baseline import BASELINE
 from streameval.serving.catalogue.classes import CLASS_SECTIONS
 from streameval.serving.catalogue.comparisons import COMPARISONS
 from streameval.serving.catalogue.metric import Metric, Section
@@ -29,7 +28,6 @@ SECTIONS: tuple[Section[Any], ...] = (
     *CLASS_SECTIONS,
     COMPARISONS,
     VERDICTS,
-    BASELINE,
     VERSIONS,
     SETTINGS,
     PIPELINE,
