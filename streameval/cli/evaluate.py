@@ -55,6 +55,9 @@ def evaluate(
     ] = None,
     amount: Annotated[str | None, _column("What each case is worth, as in money.")] = None,
     weight: Annotated[str | None, _column("How many cases each row stands for.")] = None,
+    entity: Annotated[
+        str | None, _column("Whom each row is about, such as a user, whose outcomes go together.")
+    ] = None,
     segment: Annotated[list[str] | None, _column("A column to slice by. Repeatable.")] = None,
     model: Annotated[str | None, _column("The model's name. Each gets its own results.")] = None,
     model_version: Annotated[str | None, _column("The model's version. Likewise.")] = None,
@@ -176,6 +179,7 @@ def evaluate(
         flagged=flagged or (),
         passed=passed or (),
         weight=weight,
+        entity=entity,
         time=time,
         model=model,
         version=model_version,

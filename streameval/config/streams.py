@@ -45,6 +45,8 @@ class Predictions(Stream):
     """The threshold that applied to this event, in place of the evaluation's."""
     outcome_weight: str | None = None
     """How many outcomes this one stands for. At 0, its outcome is hidden and never counted."""
+    entity: str | None = None
+    """Whom the case is about, such as a user, whose outcomes go together. Only a hash is kept."""
     model: str | None = None
     """The model's name. Unset, it is the evaluation's."""
     version: str | None = None

@@ -36,6 +36,7 @@ class Events:
     | `side` | 1, 2 or 3 for a score below, at or above the event's own threshold |
     | `unscored` | 1 for a prediction that has no score |
     | `amount` | what the case is worth, with -1 for an amount of 0 |
+    | `entity` | a 32-bit hash of whom a prediction is about, or 0 for none |
     | `late_for` | the longest `label_wait` in force for which the event came too late |
     | `segment_N` | the code of the value of segment number N |
     | `actual`, `predicted` | the code of a class, or for multilabel a list of them |

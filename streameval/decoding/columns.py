@@ -83,14 +83,8 @@ class Decoded:
     segments: dict[str, Categorical[str]] = field(default_factory=dict)
     label: Array | None = None
     """uint32: the `fingerprint` of each label's `label_text`."""
-    weight: Floats | None = None
-    decision: Array | None = None
-    """uint32, as `label`. 0 for a model with a threshold of its own that logs none."""
-    threshold: Floats | None = None
-    """NaN for such a model."""
-    amount: Floats | None = None
-    """NaN where it is missing."""
-    outcome_weight: Floats | None = None
+    columns: dict[str, Array] = field(default_factory=dict)
+    """Further columns, such as `weight`, already named and encoded as `Events` holds them."""
     classes: dict[str, ClassLists] = field(default_factory=dict)
     """With several classes, those that are `actual`, `predicted` or `scored`."""
     id_texts: Array | None = None

@@ -9,12 +9,14 @@ import numpy as np
 
 from streameval.config.labels import label_text
 from streameval.core.events import fingerprint
+from streameval.core.production import side_of
 from streameval.core.types import Array, Mask
 from streameval.decoding import categories, classes
 from streameval.decoding.columns import MISSING, Categorical, ClassLists, Decoded, Reason
-from streameval.decoding.faults import Fault, Faults, Losses, MissingError
+from streameval.decoding.faults import Faults, Losses, MissingError
 from streameval.decoding.frame import Column, Frame
 from streameval.decoding.ids import SEPARATOR, hash_ids, id_column, id_shapes, id_texts
+from streameval.decoding.input_fields import INPUT_FIELDS
 from streameval.decoding.numbers import number_column, score_column
 from streameval.decoding.plan import Field, Plan, StreamSpec
 from streameval.decoding.text import name_text, refuse_missing_word, scalar_text
@@ -22,8 +24,6 @@ from streameval.decoding.times import time_column
 
 Result = TypeVar("Result")
 _Models = Categorical[tuple[str, str]] | None
-MAX_WEIGHT = 1e9
-MAX_AMOUNT = 1e15
 
 
 class FieldReader:
@@ -59,72 +59,67 @@ class FieldReader:
                 losses.reject(frame.record, faults, str(field), reason)
             return column
 
-        def mapped(
-            name: str, converter: Callable[[Column], tuple[Result, Faults]], reason: Reason
-        ) -> Result | None:
-            return convert(plan.fields[name], converter, reason) if name in plan.fields else None
+        def mapped(key: str, converter: Callable[[Column], tuple[Result, Faults]]) -> Result | None:
+            field = plan.fields.get(key)
+            return None if field is None else convert(field, converter, INPUT_FIELDS[key].reason)
 
         missing = Reason.MISSING_FIELD
         id_parts = [convert(field, id_column, missing) for field in plan.id]
-        score = mapped("score", self._scores, Reason.BAD_SCORE)
+        score = mapped("score", self._scores)
         lists = {}
         if self._task == "binary":
-            label = mapped("label", self._labels, Reason.BAD_LABEL)
+            label = mapped("label", self._labels)
         else:
             lists = self._class_lists(mapped)
             label = classes.fingerprints(lists["actual"]) if "actual" in lists else None
             if lists.keys() >= {"predicted", "scored"} and self._task == "multiclass":
                 score = self._classes.score_of(lists["predicted"], lists["scored"])
-        time = mapped("time", partial(time_column, unit=plan.time_unit), Reason.BAD_TIME)
-        weight = mapped("weight", _weights, Reason.BAD_WEIGHT)
+        time = mapped("time", partial(time_column, unit=plan.time_unit))
         pair = None
         if not plan.fields.keys().isdisjoint(("score", "scores", "decision")):
             pair = categories.paired(
-                mapped("model", _models, missing) or categories.constant(self._name, count),
-                mapped("version", partial(_names, null=""), missing)
-                or categories.constant("", count),
+                mapped("model", _models) or categories.constant(self._name, count),
+                mapped("version", partial(_names, null="")) or categories.constant("", count),
             )
-        decision, decide = None, partial(self._decisions, models=pair)
+        columns: dict[str, Array | None] = {}
         if self._task == "binary":
-            decision = mapped("decision", decide, Reason.BAD_DECISION)
+            columns["decision"] = mapped("decision", partial(self._decisions, models=pair))
         elif self._task == "multilabel":
             given = partial(self._decided_classes, models=pair)
-            if predicted := mapped("decision", given, Reason.BAD_DECISION):
+            if predicted := mapped("decision", given):
                 lists["predicted"] = predicted
-        threshold = mapped("threshold", partial(self._thresholds, models=pair), Reason.BAD_DECISION)
-        amount = mapped("amount", _amounts, Reason.BAD_AMOUNT)
-        outcome_weight = mapped("outcome_weight", _weights, Reason.BAD_WEIGHT)
+        threshold = mapped("threshold", partial(self._thresholds, models=pair))
+        if score is not None and threshold is not None:
+            columns["side"] = side_of(score, threshold)
+        for key, input_field in INPUT_FIELDS.items():
+            if input_field.to_column:
+                columns[key] = mapped(key, input_field.to_column)
         segments = {}
         for name, parts in plan.segments.items():
             read = partial(_names, null=MISSING)
             segments[name] = reduce(_joined, [convert(part, read, missing) for part in parts])
-        time = np.zeros(count, np.int64) if time is None else time
-        ids = hash_ids(id_parts) if id_parts else None
-        events = Decoded(frame.record, time, ids, score, pair, segments, label, weight)
-        events = replace(
-            events,
-            decision=decision,
-            threshold=threshold,
-            amount=amount,
-            outcome_weight=outcome_weight,
+        events = Decoded(
+            record=frame.record,
+            time=np.zeros(count, np.int64) if time is None else time,
+            ids=hash_ids(id_parts) if id_parts else None,
+            score=score,
+            pair=pair,
+            segments=segments,
+            label=label,
+            columns={name: column for name, column in columns.items() if column is not None},
             classes=lists,
             id_texts=id_texts(id_parts) if id_parts and self._keeps_ids else None,
             id_shapes=id_shapes(id_parts) if id_parts else (),
         )
-        if valid.all():
-            return events
-        return selected(events, valid)
+        return events if valid.all() else selected(events, valid)
 
     def _class_lists(self, mapped: Callable[..., ClassLists | None]) -> dict[str, ClassLists]:
         reader, is_multiclass = self._classes, self._task == "multiclass"
-        scored = mapped(
-            "scores", reader.some_scores if is_multiclass else reader.scores, Reason.BAD_SCORE
-        )
-        actual = mapped("label", reader.one if is_multiclass else reader.several, Reason.BAD_LABEL)
+        scored = mapped("scores", reader.some_scores if is_multiclass else reader.scores)
+        actual = mapped("label", reader.one if is_multiclass else reader.several)
         predicted = None
         if is_multiclass:
-            predicted = mapped("decision", reader.one, Reason.BAD_DECISION)
-            predicted = predicted or (scored and reader.highest(scored))
+            predicted = mapped("decision", reader.one) or (scored and reader.highest(scored))
         found = {"scored": scored, "actual": actual, "predicted": predicted}
         return {name: lists for name, lists in found.items() if lists}
 
@@ -207,9 +202,13 @@ def _combined(
         for name, column in vars(first).items()
         if isinstance(column, np.ndarray | Categorical)
     }
-    segments = {name: categoricals([p.segments[name] for p in parts]) for name in first.segments}
-    columns["classes"] = {name: lists([p.classes[name] for p in parts]) for name in first.classes}
-    return replace(first, segments=segments, **columns)
+    return replace(
+        first,
+        segments={name: categoricals([p.segments[name] for p in parts]) for name in first.segments},
+        columns={name: arrays([p.columns[name] for p in parts]) for name in first.columns},
+        classes={name: lists([p.classes[name] for p in parts]) for name in first.classes},
+        **columns,
+    )
 
 
 def _class_text(value: Any) -> str:
@@ -223,22 +222,11 @@ def _fingerprints(values: Column, text_of: Callable[[Any], str]) -> tuple[Array,
     return np.array(list(map(fingerprint, texts.values)), np.uint32)[texts.codes], faults
 
 
-def _amounts(values: Column) -> tuple[Array, Faults]:
-    amounts, faults = number_column(values, 0, MAX_AMOUNT)
-    amounts[list(faults)] = np.nan
-    return amounts, {p: f for p, f in faults.items() if f.reason is not Reason.MISSING_FIELD}
-
-
 def _joined(first: Categorical[str], second: Categorical[str]) -> Categorical[str]:
     """The values of a segment that has several parts."""
     pairs = categories.paired(first, second)
     texts = [name_text(SEPARATOR.join(pair)) for pair in pairs.values]
     return categories.concatenated([Categorical(texts, pairs.codes)])
-
-
-def _weights(values: Column) -> tuple[Array, Faults]:
-    weights, faults = number_column(values, 0, MAX_WEIGHT)
-    return weights, {position: Fault(fault.cause) for position, fault in faults.items()}
 
 
 def _models(values: Column) -> tuple[Categorical[str], Faults]:

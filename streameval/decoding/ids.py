@@ -1,12 +1,13 @@
-"""Ids: text, kept as a 128-bit hash."""
+"""Ids: text, kept as a 128-bit hash. An entity is read likewise, and kept as a 32-bit one."""
 
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from xxhash import xxh3_128_digest
+from xxhash import xxh3_128_digest, xxh32_intdigest
 
+from streameval.config.labels import is_missing_word
 from streameval.core.types import Array
 from streameval.decoding.bulk import of_one_type, redo
 from streameval.decoding.faults import Faults, convert_each
@@ -35,6 +36,23 @@ def hash_ids(parts: Sequence[Sequence[str]]) -> Array:
         encoded = (text.encode(errors="surrogatepass") for text in _joined(parts))
         digests = b"".join(map(xxh3_128_digest, encoded))
     return np.frombuffer(digests, "<u8").reshape(-1, 2).copy()
+
+
+def entity_column(values: Sequence[Any]) -> tuple[Array, Faults]:
+    """32 bits for each value's text, or 0 where it is missing or bad, which rejects nothing.
+
+    >>> entity_column(["17", 17, None, "NA", [17]])[0].tolist()
+    [2045035353, 2045035353, 0, 0, 0]
+    """
+    texts, _ = id_column(values)
+    hashes = {text: _entity_hash(text) for text in set(texts)}
+    return np.fromiter(map(hashes.__getitem__, texts), np.uint32, len(texts)), {}
+
+
+def _entity_hash(text: str) -> int:
+    if not text or is_missing_word(text):
+        return 0
+    return xxh32_intdigest(text.encode(errors="surrogatepass")) or 1
 
 
 def id_texts(parts: Sequence[Sequence[str]]) -> Array:

@@ -9,10 +9,11 @@ from typing import NamedTuple, Self
 from streameval.config.evaluation import StreamName
 from streameval.config.registry import SchemaRegistry
 from streameval.config.root import Config
-from streameval.config.streams import Labels, Predictions, Stream
+from streameval.config.streams import Predictions, Stream
 from streameval.core.production import Production
 from streameval.core.rules import Rules
 from streameval.decoding.frame import RECORD_ROOTS, ROW_ROOTS, Steps
+from streameval.decoding.input_fields import paths_of
 from streameval.decoding.paths import Path, compile_path
 from streameval.decoding.syntax import Node, conjuncts, parse_path
 from streameval.errors import ConfigError
@@ -71,21 +72,15 @@ class StreamSpec:
     ) -> Self:
         evaluation = config.evaluations[name]
         stream = evaluation.streams[stream_name]
-        assert isinstance(stream, Predictions | Labels)
-        paths = {"time": None if timeless else stream.time}
-        paths |= {"label": stream.label, "weight": stream.weight, "amount": stream.amount}
-        segments, passed = {}, evaluation.passed_values
-        if isinstance(stream, Predictions):
-            paths |= {"score": stream.score_path, "model": stream.model, "version": stream.version}
-            paths |= {"decision": stream.decision, "threshold": stream.threshold}
-            paths |= {"outcome_weight": stream.outcome_weight, "scores": stream.scores}
-            segments = _parts(stream.segments)
+        paths, passed = paths_of(stream), evaluation.passed_values
+        if timeless:
+            del paths["time"]
         return cls(
             key=f"evaluations.{name}.{stream_name}",
             stream=stream,
             id=evaluation.id_paths(stream_name) or (),
-            paths={key: text for key, text in paths.items() if text is not None},
-            segments=segments,
+            paths=paths,
+            segments=_parts(stream.segments) if isinstance(stream, Predictions) else {},
             default_model=name,
             production=evaluation.production,
             decisions=None if passed is None else {*evaluation.flagged, *passed},

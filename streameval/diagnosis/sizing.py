@@ -12,6 +12,7 @@ from rich.filesize import decimal
 
 from streameval.config.evaluation import Evaluation
 from streameval.config.root import Config
+from streameval.core.events import WEIGHTS
 from streameval.core.types import SECOND
 from streameval.decoding.columns import Decoded
 from streameval.diagnosis.messages import Row, counted, roughly
@@ -28,6 +29,7 @@ from streameval.state.store import Store
 EVENT_BYTES = 50
 NUMBER_BYTES = 8
 CODE_BYTES = 2
+HASH_BYTES = 4
 OFFSET_BYTES = 4
 
 
@@ -53,6 +55,7 @@ def _disk(streams: Sequence[StreamSample]) -> str:
     # Events are dropped a twelfth of their retention at a time.
     kept = evaluation.rules.retention(evaluation.max_lateness) * 13 / 12
     each = EVENT_BYTES + NUMBER_BYTES * (evaluation.weighted + evaluation.has_amounts)
+    each += HASH_BYTES * (evaluation.predictions.entity is not None)
     each += round(_list_bytes(streams))
     rates = [stream.events_per_second for stream in streams]
     if None in rates:
@@ -103,7 +106,8 @@ def _labelled(arrival: Arrival, number: int, now: int, evaluation: Evaluation) -
     read, count = arrival.decoded, len(arrival.decoded.time)
     time = np.full(count, now)
     ids = np.random.default_rng(number).integers(2**64, size=(count, 2), dtype=np.uint64)
-    made = replace(read, time=time, ids=ids, weight=None, outcome_weight=None)
+    unweighted = {name: column for name, column in read.columns.items() if name not in WEIGHTS}
+    made = replace(read, time=time, ids=ids, columns=unweighted)
     predictions = replace(arrival, decoded=made)
     positive, joined = next(iter(evaluation.rules.positive), 1), evaluation.labels is None
     labels = Decoded(read.record, time, ids, label=np.full(count, positive, np.uint32))

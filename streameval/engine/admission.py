@@ -11,7 +11,6 @@ import xxhash
 
 from streameval.core.events import Events, fingerprint, segment_column
 from streameval.core.lists import Lists
-from streameval.core.production import side_of
 from streameval.core.rules import Rules
 from streameval.core.types import Array, Ints, Mask
 from streameval.decoding.columns import Decoded, Reason, Rejection
@@ -108,15 +107,8 @@ def as_events(
         "origin": np.full(len(rows), origin, np.uint32),
         "row": first_row + rows,
     }
-    for name in ("score", "label", "weight", "decision", "outcome_weight"):
-        if (values := getattr(decoded, name)) is not None:
-            columns[name] = values[rows]
-    if decoded.threshold is not None:
-        columns["side"] = side_of(columns["score"], decoded.threshold[rows])
-    if decoded.amount is not None:
-        amount = decoded.amount[rows]
-        # In the index, 0 means that there is none.
-        columns["amount"] = np.where(amount == 0, -1, np.nan_to_num(amount))
+    given = {"score": decoded.score, "label": decoded.label, **decoded.columns}
+    columns |= {name: values[rows] for name, values in given.items() if values is not None}
     if decoded.pair is not None:
         if decoded.score is None:
             columns["unscored"] = np.ones(len(rows), np.uint8)

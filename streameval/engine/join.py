@@ -17,6 +17,7 @@ from streameval.core.rules import GRACE, Retention, Rules
 from streameval.core.types import LONG_AGO, Array, Ints
 from streameval.decoding.columns import Reason, Rejection
 from streameval.decoding.decoder import Decoder
+from streameval.decoding.input_fields import INPUT_FIELDS
 from streameval.decoding.plan import StreamSpec
 from streameval.engine.admission import (
     Arrival,
@@ -42,8 +43,6 @@ _EVENTS_AT_ONCE = 100_000
 _FEW_EVENTS = 10_000
 # Evaluations share one interpreter, so more at once would finish no sooner, in much more memory.
 _LARGE_JOINS = threading.Semaphore(2)
-# Reading these changes no count of a configuration that lacks them.
-_UNDOABLE_KEYS = ("score", "decision", "threshold", "amount")
 
 
 @dataclass
@@ -63,7 +62,7 @@ class SavedJoin:
     rows: int = 0
     """All that were ever remembered. It makes the ids of records that have none."""
     paths: dict[str, dict[str, SavedPath]] = field(default_factory=dict)
-    """By stream and key, those of `_UNDOABLE_KEYS` that are set, or were within the grace."""
+    """By stream and key, the undoable input fields that are set, or were within the grace."""
     corrected_labels: int = 0
     duplicate_labels_balance: int = 0
     """Falls when a late label lands between two equal ones. The counter shows its peak."""
@@ -159,8 +158,11 @@ class EventJoin:
         """A stream's settings, widened to read what the counts from before an edit need."""
         parts, paths = self._parts, self._saved.paths.setdefault(stream, {})
         spec = StreamSpec.of(parts.config, parts.name, stream, timeless=parts.setup.timeless)
-        undoable = _UNDOABLE_KEYS if self._settings.task == "binary" else ()
-        paths |= {key: SavedPath(spec.paths[key]) for key in undoable if key in spec.paths}
+        for key, text in spec.paths.items():
+            # With several classes, a score or a decision says which class was predicted.
+            is_harmless = self._settings.task == "binary" or INPUT_FIELDS[key].to_column
+            if INPUT_FIELDS[key].is_undoable and is_harmless:
+                paths[key] = SavedPath(text)
         now = parts.watermark.time
         for key in paths.keys() - spec.paths.keys():
             removed_at = paths[key].removed_at = paths[key].removed_at or now

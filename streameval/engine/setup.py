@@ -7,6 +7,7 @@ from streameval.core.aggregates.base import Setup
 from streameval.core.bins import Grid
 from streameval.core.class_outcomes import ClassRule
 from streameval.core.windows import nested, usual_step
+from streameval.decoding.input_fields import paths_of
 
 
 def setup_of(
@@ -32,8 +33,7 @@ def setup_of(
         has_scores=settings.has_score,
         has_class_scores=has_class_scores,
         class_rule=ClassRule(production, own) if by_thresholds else None,
-        has_amounts=settings.has_amounts,
-        hides_outcomes=settings.predictions.outcome_weight is not None,
+        fields=frozenset(key for stream in settings.streams.values() for key in paths_of(stream)),
         ranking=settings.ranking,
         has_segments=bool(settings.predictions.segments),
     )

@@ -48,7 +48,9 @@ def _check(layout: Layout, limits: Limits) -> None:
     for name, stream in settings.streams.items():
         for setting in stream.model_dump(exclude_defaults=True):
             if setting not in _STREAM_KEYS:
-                why = "it reads one JSON event a record, with a score and no weight or amount"
+                why = (
+                    "it reads one JSON event a record, with a score and no weight, amount or entity"
+                )
                 raise inexpressible(f"{key}.{name}.{setting}", why)
         if not all(map(_TOPIC.fullmatch, stream.topic)):
             raise inexpressible(f"{key}.{name}.topic", "that is no name of a Kafka topic")

@@ -5,16 +5,14 @@ from collections.abc import Iterable, Iterator
 
 from streameval.core.rules import Task
 from streameval.decoding.frame import RECORD_ROOTS, ROW_ROOTS
+from streameval.decoding.input_fields import INPUT_FIELDS
 from streameval.decoding.plan import Field, Plan
 from streameval.decoding.syntax import PROJECTIONS, Node, links, parse_path
 from streameval.errors import ConfigError
 from streameval.sources.files.columns import RequiredColumns, Use
 
-_USES = {"id": Use.TEXT, "where": Use(0), "rows": Use.VALUE} | dict.fromkeys(
-    ("score", "label", "weight", "decision", "threshold", "amount", "outcome_weight"),
-    Use.NUMBER,
-)
-_USES["time"] = Use.NUMBER | Use.TIME
+_USES = {"id": Use.TEXT, "where": Use(0), "rows": Use.VALUE}
+_USES |= {key: input_field.use for key, input_field in INPUT_FIELDS.items()}
 _ENVELOPE = {"key", "headers", "timestamp"}
 _LOGIC = {"and_expression", "or_expression", "not_expression"}
 _FIRST_ARGUMENT = {
@@ -46,8 +44,8 @@ def needs_of(plans: Iterable[Plan]) -> RequiredColumns:
 
 
 def _use_of(field: Field, columns: int, task: Task) -> Use:
-    if field.name == "scores":
-        return Use.NUMBER if columns > 1 else Use.VALUE
+    if field.name == "scores" and columns > 1:
+        return Use.NUMBER
     is_plain = _column(parse_path(field.text, RECORD_ROOTS + ROW_ROOTS)) is not None
     if task == "multilabel" and field.name in ("label", "decision") and is_plain:
         return Use.LIST

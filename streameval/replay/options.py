@@ -47,6 +47,7 @@ class EvaluateOptions:
     class_scores: Sequence[str] = ()
     amount: str | None = None
     weight: str | None = None
+    entity: str | None = None
     time: str | None = None
     model: str | None = None
     version: str | None = None
@@ -147,7 +148,7 @@ class EvaluateOptions:
         columns = {"label": self.label, "weight": self.weight}
         columns["score"] = self.scores[score] if self.scores else None
         columns |= {"time": self.time, "model": self.model, "version": self.version}
-        columns |= {"decision": self.decision, "amount": self.amount}
+        columns |= {"decision": self.decision, "amount": self.amount, "entity": self.entity}
         columns_as_classes = self.class_scores if len(self.class_scores) > 1 else ()
         has_costs = self.cost_fp is not None or self.cost_fn is not None
         return {

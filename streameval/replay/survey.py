@@ -135,7 +135,7 @@ class Survey:
     def _by_model(
         self, arrival: Arrival, scores: Floats
     ) -> Iterator[tuple[tuple[str, str] | None, Sketch]]:
-        models, weights = arrival.decoded.pair, arrival.decoded.weight
+        models, weights = arrival.decoded.pair, arrival.decoded.columns.get("weight")
         assert models is not None
         weights = np.ones(len(scores)) if weights is None else weights
         unclaimed = np.ones(len(scores), np.bool_)

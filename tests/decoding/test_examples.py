@@ -290,7 +290,7 @@ def test_clicks(read):
         {"auction": "a", "slot": 2, "logit": -1000},
     ]
     decoded = read("predictions", sample, {"a:1": 0.5, "a:2": 0})
-    assert decoded.weight.tolist() == [50, 1]
+    assert decoded.columns["weight"].tolist() == [50, 1]
     assert expanded(decoded.segments["device"]) == ["tv", "__missing__"]
     read("labels", [{"auction": "a", "slot": 2}], {"a:2": "true"})
 
@@ -302,5 +302,5 @@ def test_payments_holdout(read):
         payment | {"id": n, "action": a, "holdout": held} for n, (a, held) in enumerate(kinds)
     ]
     decoded = read("predictions", sample, dict.fromkeys("012", 0.93))
-    assert decoded.outcome_weight.tolist() == [1, 0, 100]
+    assert decoded.columns["outcome_weight"].tolist() == [1, 0, 100]
     assert expanded(decoded.segments["size"]) == [">=100"] * 3

@@ -111,7 +111,7 @@ def test_true_is_not_taken_for_one():
     [(0, 0), ("2.5", 2.5), *((bad, "bad_weight") for bad in (None, -1, "x", 1e10, True))],
 )
 def test_weights(read, given, expected):
-    assert read(lambda d: d.weight, w=given) == expected
+    assert read(lambda d: d.columns["weight"], w=given) == expected
 
 
 @pytest.mark.parametrize("nothing", [None, ""])

@@ -130,7 +130,7 @@ def test_keys_that_contradict_each_other_are_refused_with_the_fix(settings, fix)
         config_of(**settings)
 
 
-@pytest.mark.parametrize("key", ["decision", "threshold", "amount", "outcome_weight"])
+@pytest.mark.parametrize("key", ["decision", "threshold", "amount", "outcome_weight", "entity"])
 def test_a_flink_job_refuses_what_it_cannot_count_by_its_key(key):
     with pytest.raises(ConfigError, match=f"predictions.{key}"):
         job_sql(config_of(predictions={key: "value.a"}), NAME, 0)

@@ -20,7 +20,7 @@ class Amounts(InProduction, frozen=True):
 
     @classmethod
     def wanted(cls, setup: Setup) -> Iterable[Self]:
-        return [cls(setup.production)] if setup.has_amounts else []
+        return [cls(setup.production)] if "amount" in setup.fields else []
 
     def entries(self, cases: Cases) -> Iterable[Entries]:
         valued = _by_value(cases)
@@ -42,7 +42,7 @@ class AmountsByScore(OnGrid, frozen=True):
 
     @classmethod
     def wanted(cls, setup: Setup) -> Iterable[Self]:
-        return [cls(setup.grid)] if setup.has_amounts and setup.has_scores else []
+        return [cls(setup.grid)] if "amount" in setup.fields and setup.has_scores else []
 
     def entries(self, cases: Cases) -> Iterable[Entries]:
         valued = _by_value(cases).scored()

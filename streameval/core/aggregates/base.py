@@ -42,9 +42,8 @@ class Setup:
     already_joined: bool = False
     has_scores: bool = True
     has_segments: bool = False
-    has_amounts: bool = False
-    hides_outcomes: bool = False
-    """Whether `outcome_weight` is set."""
+    fields: frozenset[str] = frozenset()
+    """The keys of the input fields that either stream has, such as `amount` or `entity`."""
     has_class_scores: bool = False
     class_rule: ClassRule | None = None
     """Set if thresholds pick a multilabel prediction's classes."""

@@ -71,7 +71,7 @@ class Actions(InProduction, frozen=True):
 
     @classmethod
     def wanted(cls, setup: Setup) -> Iterable[Self]:
-        needed = setup.production.is_logged or setup.hides_outcomes
+        needed = setup.production.is_logged or "outcome_weight" in setup.fields
         return [cls(setup.production, setup.grid.plain)] if needed else []
 
     def windows(self, setup: Setup) -> Iterable[Window]:
