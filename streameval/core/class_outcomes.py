@@ -52,7 +52,7 @@ class ClassOutcomes:
         true = keyed(actual_classes(cases))
         given = _given(outcomes, rule, cases.classes)
         key = np.union1d(true, given)
-        is_true, is_given = is_among(key, true), is_among(key, given)
+        is_true, is_given = keys_in(key, true), keys_in(key, given)
         code = in_cells(key & 0xFFFFFFFF)
         return cls(key >> 32, code * is_true, code * is_given, is_true & is_given)
 
@@ -88,7 +88,7 @@ def keyed(lists: Lists) -> Ints:
     return keys
 
 
-def is_among(keys: Ints, others: Ints) -> Mask:
+def keys_in(keys: Ints, others: Ints) -> Mask:
     return np.isin(keys, others, assume_unique=True, kind="sort")
 
 

@@ -109,25 +109,19 @@ class ClassCells:
 
 @dataclass(frozen=True, eq=False)
 class ByClass:
-    """Each class against the rest, for one set of outcomes or an array of them.
-
-    >>> two = ByClass.of_binary(Confusion.of(tp=10, fp=22, fn=8, tn=60))
-    >>> round(float(two.recall("macro")), 4), float(two.recall("micro"))
-    (0.6436, 0.7)
-    """
+    """Each class against the rest, for one set of outcomes or an array of them."""
 
     classes: Confusion
     """Its last axis is the classes."""
     outcomes: Floats
     """Indexed by the rows of `Tally.sums`, then by set."""
 
-    @classmethod
-    def of_binary(cls, matrix: Confusion) -> "ByClass":
-        negative = matrix.sums[:, [TP, FP, FN, TN]]
-        return cls(Confusion(np.stack([negative, matrix.sums], axis=-1)), matrix.sums.sum(axis=1))
-
     def __getitem__(self, index: int) -> "ByClass":
         return ByClass(Confusion(self.classes.sums[:, :, index]), self.outcomes[:, index])
+
+    def emptied(self) -> "ByClass":
+        """The same classes with no outcomes."""
+        return ByClass(Confusion(np.zeros_like(self.classes.sums)), np.zeros_like(self.outcomes))
 
     @cached_property
     def support(self) -> Floats:
@@ -191,6 +185,54 @@ class ByClass:
         support = (self.support * defined).sum(axis=-1)
         weighted = ratio(np.nansum(shares * self.support, axis=-1), support)
         return np.where(support > 0, weighted, macro)
+
+
+class OneClass(ByClass):
+    """A binary model: its positive class against the rest. Every average is that class's number.
+
+    >>> screen = OneClass(Confusion.of(tp=10, fp=22, fn=8, tn=60))
+    >>> float(screen.precision("macro")), float(screen.accuracy)
+    (0.3125, 0.7)
+    """
+
+    def __init__(self, matrices: Confusion) -> None:
+        super().__init__(matrices[np.newaxis], matrices.sums.sum(axis=1))
+
+    def __getitem__(self, index: int) -> "OneClass":
+        return OneClass(self.pooled[index])
+
+    def emptied(self) -> "OneClass":
+        return OneClass(super().emptied().pooled)
+
+    @cached_property
+    def pooled(self) -> Confusion:
+        return self.classes[0]
+
+    @property
+    def recall_bounds(self) -> tuple[Floats, Floats]:
+        return self.pooled.recall_bounds
+
+    @property
+    def precision_bounds(self) -> tuple[Floats, Floats]:
+        return self.pooled.precision_bounds
+
+    @property
+    def accuracy(self) -> Floats:
+        return self.pooled.accuracy
+
+    @property
+    def cohen_kappa(self) -> Floats:
+        return self.with_negatives().cohen_kappa
+
+    @property
+    def matthews_correlation(self) -> Floats:
+        return self.with_negatives().matthews_correlation
+
+    def with_negatives(self) -> ByClass:
+        """The same outcomes as two classes, the negative one first."""
+        sums = self.pooled.sums
+        both = np.stack([sums[:, [TP, FP, FN, TN]], sums], axis=-1)
+        return ByClass(Confusion(both), self.outcomes)
 
 
 def macro_average(shares: Floats, sizes: Floats) -> tuple[Floats, Floats]:

@@ -40,7 +40,7 @@ class Confusion:
     def of(cls, *, tp: float, fp: float, fn: float, tn: float) -> "Confusion":
         return cls(np.array([[tn, fn, fp, tp]] * 4, np.float64))
 
-    def __getitem__(self, matrices: Array | int | list[int]) -> "Confusion":
+    def __getitem__(self, matrices: Array | int | list[int] | None) -> "Confusion":
         spread = None if self.spread is None else self.spread[..., matrices]
         return Confusion(self.sums[..., matrices], spread)
 

@@ -23,7 +23,7 @@ class Match(NamedTuple):
         return self.label.time - self.prediction.time
 
 
-class Join:
+class SampleJoin:
     """Two samples of the newest records. A label's prediction may be in Kafka, yet not in them."""
 
     def __init__(self, predictions: StreamSample, labels: StreamSample) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from streameval.config.root import Config
 from streameval.diagnosis.classes import agreement_warnings, class_warnings
-from streameval.diagnosis.joining import Join, Match
+from streameval.diagnosis.joining import Match, SampleJoin
 from streameval.diagnosis.messages import listed
 from streameval.diagnosis.paths import path_warnings
 from streameval.diagnosis.printing import print_heading, print_rows, print_warnings
@@ -71,7 +71,7 @@ def _examine_stream(config: Config, stream: StreamSample) -> None:
 
 def _examine_outcomes(config: Config, name: str, streams: list[StreamSample]) -> None:
     predictions, labels = streams[0], streams[-1]
-    join = None if labels is predictions else Join(predictions, labels)
+    join = None if labels is predictions else SampleJoin(predictions, labels)
     print_rows(join.rows() if join else ())
     print_rows(size_rows(config, name, streams))
     print_warnings(join.warnings() if join else ())

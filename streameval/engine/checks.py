@@ -27,7 +27,6 @@ from streameval.core.dictionary import Dictionary
 from streameval.core.tally import COUNT, SQUARED_WEIGHT, WEIGHT, places_in
 from streameval.core.types import LONG_AGO, MINUTE, Floats, Ints
 from streameval.engine.class_checks import balanced, judged_classes, objectives_of
-from streameval.engine.classes import ClassView
 from streameval.engine.names import Names
 from streameval.engine.report import Counts, ModelVersion, Report, Segment
 from streameval.engine.view import View
@@ -208,10 +207,7 @@ class CheckList:
             return 0, 0
         view = View(self._report, model, self._report.longest_window)
         is_early = rate == "recall" and judges_provisionally(self._setup)
-        if self._settings.task == "binary":
-            matrix = view.provisional if is_early else view.production
-        else:
-            matrix = ClassView(view).production.pooled
+        matrix = view.provisional if is_early and view.is_binary else view.production
         hit, miss = (
             matrix.weighted_sum(cell).typical for cell in (TP, FN if rate == "recall" else FP)
         )

@@ -217,5 +217,7 @@ class Comparison:
             else:
                 own = [view.segments[name] for view in self._views]
                 values = sorted(set(own[0][0]) & set(own[1][0]))
-                old, new = (Table.of(m[[names.index(v) for v in values]]) for names, m in own)
+                old, new = (
+                    Table.of(m.pooled[[names.index(v) for v in values]]) for names, m in own
+                )
             yield name, values, replace(self.evidence, baseline=old, candidate=new)

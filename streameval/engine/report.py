@@ -1,6 +1,6 @@
 """An evaluation at one instant, as plain values. `view` reads numbers from them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -14,7 +14,6 @@ from streameval.core.health import Health
 from streameval.core.tally import COUNT, Tally
 from streameval.core.windows import Window
 from streameval.engine.verdicts import Verdicts
-from streameval.engine.view import AllWindows, View
 from streameval.sources.protocol import Partition, Progress
 
 Kind = TypeVar("Kind", bound=Aggregate)
@@ -171,9 +170,3 @@ class Report:
         """The labels dated in the window, and how many of them have no prediction."""
         counts = self.find(Activity, window)
         return counts.aggregate.labels(counts.cells)
-
-    def views(self) -> Iterator[View]:
-        """One for each live model version and window."""
-        for model in self.models:
-            shared = AllWindows(self, model)
-            yield from (View(self, model, window, shared) for window in self.settings.windows)

@@ -130,15 +130,15 @@ class EventsSql:
     def _read_label(self, path: str) -> None:
         self._parts["label"] = values.label(*self._text("label", "label", path))
         positive, negative = self._settings.positive, self._settings.negative_values
-        self._fields["positive"] = _is_among("label", positive)
+        self._fields["positive"] = _is_one_of("label", positive)
         self._verdicts.append(("COALESCE(label, '') = ''", Reason.MISSING_FIELD))
         if negative is None:
             is_none = f"TRIM(label_text) = {quoted(PYTHON_NONE)}"
-            is_missing = f"({_is_among('label', MISSING_WORDS)} OR {is_none})"
+            is_missing = f"({_is_one_of('label', MISSING_WORDS)} OR {is_none})"
             self._verdicts.append((f"{is_missing} AND NOT positive", Reason.BAD_LABEL))
         else:
             self._verdicts.append(
-                (f"NOT {_is_among('label', positive + negative)}", Reason.BAD_LABEL)
+                (f"NOT {_is_one_of('label', positive + negative)}", Reason.BAD_LABEL)
             )
 
     def _read_time(self) -> None:
@@ -190,5 +190,5 @@ class EventsSql:
         return f"CONCAT({sql.block(padded)})"
 
 
-def _is_among(column: str, texts: tuple[str, ...]) -> str:
+def _is_one_of(column: str, texts: tuple[str, ...]) -> str:
     return f"({column} IN ({', '.join(map(quoted, dict.fromkeys(texts)))}))"

@@ -10,48 +10,49 @@ from streameval.core.advice import number_text
 from streameval.core.classes import AVERAGES, ByClass
 from streameval.core.tally import WEIGHT
 from streameval.core.types import Floats
-from streameval.engine.classes import ClassView
+from streameval.engine.view import View
 from streameval.replay.formatting import MOST_ROWS, count_text, ratio_text, shown_beta, table
-from streameval.serving.catalogue.classes import OVERALL
+from streameval.serving.catalogue.quality import OVERALL
+from streameval.serving.catalogue.scores import SCORES
 
 _MOST_IN_MATRIX, _MOST_CONFUSIONS = 12, 10
 _WIDEST_MATRIX = 100
 _TITLES = {"cohen_kappa": "Cohen's kappa", "matthews_correlation": "Matthews correlation"}
 
 
-def class_paragraphs(classes: ClassView) -> Iterator[RenderableType]:
-    yield from _by_class(classes)
-    if classes.is_multiclass:
-        numbers = OVERALL.numbers(classes).items()
+def class_paragraphs(view: View) -> Iterator[RenderableType]:
+    yield from _by_class(view)
+    if view.is_multiclass:
+        numbers = (OVERALL.numbers(view) | SCORES.numbers(view)).items()
         rows = (
             [_TITLES.get(k, k.replace("_", " ")), ratio_text(v)]
             for k, v in numbers
             if v is not None
         )
         yield table(["overall", "value"], rows)
-        yield from _confusions(classes)
-    if classes.has_confidence:
-        thresholds, confident = sorted(classes.settings.thresholds), classes.confident
+        yield from _confusions(view)
+    if view.has_confidence:
+        thresholds, confident = view.scores.thresholds, view.scores.by_threshold
         columns = zip(
             thresholds, confident.predicted_positive_ratio, confident.precision, strict=True
         )
         yield table(
-            [f"confidence {classes.settings.positive_when}", "share", "accuracy"],
+            [f"confidence {view.settings.positive_when}", "share", "accuracy"],
             ([number_text(threshold), *map(ratio_text, ratios)] for threshold, *ratios in columns),
         )
-    for name, (values, counts) in classes.segments.items():
-        yield from _segment(classes, name, values, counts)
+    for name, (values, counts) in view.segments.items():
+        yield from _segment(view, name, values, counts)
 
 
-def _by_class(classes: ClassView) -> Iterator[RenderableType]:
-    counts, beta = classes.production, shown_beta(classes.settings.betas)
+def _by_class(view: View) -> Iterator[RenderableType]:
+    counts, beta = view.by_class, shown_beta(view.settings.betas)
     each = counts.classes
     columns = {"precision": each.precision, "recall": each.recall}
     columns[f"F{number_text(beta)}"] = each.f_score(beta)
-    further = {"ROC AUC": classes.ranking["roc_auc"]} if classes.has_scores else {}
+    further = {"ROC AUC": view.scores.ranking["roc_auc"]} if view.has_scores else {}
     rows = [
         [
-            classes.names[place],
+            view.classes[place],
             *(ratio_text(column[place]) for column in columns.values()),
             count_text(counts.support[place]),
             *(ratio_text(column[place]) for column in further.values()),
@@ -63,20 +64,20 @@ def _by_class(classes: ClassView) -> Iterator[RenderableType]:
         rows.append([f"{average} avg", *map(ratio_text, ratios), count_text(counts.support.sum())])
     rows.insert(-len(AVERAGES), [""])
     yield table(["class", *columns, "support", *further], rows)
-    yield from _left_out(len(classes.names), "classes")
+    yield from _left_out(len(view.classes), "classes")
 
 
-def _confusions(classes: ClassView) -> Iterator[RenderableType]:
-    names = classes.names
+def _confusions(view: View) -> Iterator[RenderableType]:
+    names = view.classes
     if len(names) <= _MOST_IN_MATRIX and sum(len(name) + 3 for name in names) <= _WIDEST_MATRIX:
-        actual, predicted, weight = classes.cells.matrix()
+        actual, predicted, weight = view.cells.matrix()
         dense = np.zeros((len(names), len(names)))
         dense[actual, predicted] = weight
         rows = ([name, *map(count_text, row)] for name, row in zip(names, dense, strict=True))
         yield table(["actual \\ predicted", *names], rows)
         return
-    commonest = [*zip(*(c[:_MOST_CONFUSIONS] for c in classes.cells.confusions()), strict=True)]
-    support = classes.production.support
+    commonest = [*zip(*(c[:_MOST_CONFUSIONS] for c in view.cells.confusions()), strict=True)]
+    support = view.by_class.support
     if commonest:
         yield table(
             ["commonest confusions", "outcomes", "of actual"],
@@ -88,10 +89,10 @@ def _confusions(classes: ClassView) -> Iterator[RenderableType]:
 
 
 def _segment(
-    classes: ClassView, name: str, values: Sequence[str], counts: ByClass
+    view: View, name: str, values: Sequence[str], counts: ByClass
 ) -> Iterator[RenderableType]:
-    beta = shown_beta(classes.settings.betas)
-    columns = {"accuracy": counts.accuracy} if classes.is_multiclass else {}
+    beta = shown_beta(view.settings.betas)
+    columns = {"accuracy": counts.accuracy} if view.is_multiclass else {}
     columns |= {
         "macro precision": counts.precision("macro"),
         "macro recall": counts.recall("macro"),

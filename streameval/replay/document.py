@@ -10,14 +10,14 @@ from streameval.core.advice import number_text
 from streameval.core.classes import AVERAGES, ByClass
 from streameval.core.confusion import Confusion
 from streameval.core.tally import COUNT
-from streameval.engine.classes import ClassView, class_views
 from streameval.engine.comparison import comparisons
+from streameval.engine.quality import Quality
 from streameval.engine.report import Report
-from streameval.engine.view import View, fill_ratio
-from streameval.serving.catalogue.classes import OVERALL
+from streameval.engine.view import View, fill_ratio, views
+from streameval.serving.catalogue.metric import threshold_or_word
 from streameval.serving.catalogue.money import money_numbers
-from streameval.serving.catalogue.quality import IN_PRODUCTION
-from streameval.serving.catalogue.signals import SCORES
+from streameval.serving.catalogue.quality import IN_PRODUCTION, OVERALL
+from streameval.serving.catalogue.scores import SCORES
 from streameval.serving.comparison import describe_comparison
 from streameval.serving.incidents import describe_incidents
 from streameval.serving.problems import describe_problems
@@ -32,7 +32,7 @@ def render_json(reports: Sequence[Report]) -> bytes:
 
 
 def _evaluation(report: Report) -> Document:
-    now, is_binary = report.watermark, report.settings.task == "binary"
+    now = report.watermark
     return {
         "name": report.name,
         "task": report.settings.task,
@@ -50,9 +50,7 @@ def _evaluation(report: Report) -> Document:
         "corrected_labels": report.corrected_labels,
         "pending_predictions": int(report.pending_predictions),
         "windows": [_window(report, window) for window in report.settings.windows],
-        "results": [*map(_result, report.views())]
-        if is_binary
-        else [*map(_classes, class_views(report))],
+        "results": [_result(view) for view in views(report)],
         "incidents": describe_incidents(report, report.verdicts.incidents, instant_text),
         "problems": describe_problems(report),
         "comparisons": [describe_comparison(each) for each in comparisons(report)],
@@ -66,65 +64,61 @@ def _window(report: Report, window: str) -> Document:
 
 
 def _result(view: View) -> Document:
-    production, betas = view.production, view.settings.betas
-    return {
-        "model": view.model,
-        "model_version": view.version,
-        "window": view.window,
-        "predictions": int(view.predictions),
-        "threshold": view.threshold_or_word,
-        **_matrix(production, betas),
-        **IN_PRODUCTION.numbers(view),
-        **(SCORES.numbers(view) if view.has_scores else {}),
-        **(money_numbers(view) or {}),
-        "thresholds": [
-            {"threshold": threshold, **_matrix(view.by_threshold[i], betas)}
-            for i, threshold in enumerate(view.thresholds)
-        ],
-        "best_thresholds": view.advice,
-        "segments": {
-            name: {value: _matrix(matrices[i], betas) for i, value in enumerate(values)}
-            for name, (values, matrices) in view.segments.items()
-        },
-    }
-
-
-def _classes(classes: ClassView) -> Document:
-    view, counts, names = classes.view, classes.production, classes.names
     document = {
         "model": view.model,
         "model_version": view.version,
         "window": view.window,
         "predictions": int(view.predictions),
-        **_overall(classes, counts),
-        **OVERALL.numbers(classes),
-        "classes": {name: _class(classes, place) for place, name in enumerate(names)},
-        "segments": {
-            name: {value: _overall(classes, by_value[i]) for i, value in enumerate(values)}
-            for name, (values, by_value) in classes.segments.items()
-        },
+        **describe_quality(view),
+        **SCORES.numbers(view),
     }
-    if classes.is_multiclass:
+    classes = [document] if view.is_binary else document["classes"].values()
+    for place, against_rest in enumerate(classes):
+        against_rest |= _class_scores(view, place)
+    if view.is_binary:
+        document["best_thresholds"] = view.scores.advice
+    if "cost" in document:
+        document["best_threshold_cost"] = view.scores.least_cost
+    if view.is_multiclass:
         rows = document["confusion_matrix"] = dict[str, Document]()
-        for actual, predicted, weight in zip(*classes.cells.matrix(), strict=True):
-            rows.setdefault(names[actual], {})[names[predicted]] = _whole(weight)
-    if classes.has_confidence:
+        for actual, predicted, weight in zip(*view.cells.matrix(), strict=True):
+            rows.setdefault(view.classes[actual], {})[view.classes[predicted]] = _whole(weight)
+    if view.has_confidence:
+        confident = view.scores.by_threshold
         document["thresholds"] = [
             {
                 "threshold": threshold,
-                "confident_ratio": float(classes.confident.predicted_positive_ratio[i]),
-                "confident_accuracy": float(classes.confident.precision[i]),
+                "confident_ratio": float(confident.predicted_positive_ratio[i]),
+                "confident_accuracy": float(confident.precision[i]),
             }
-            for i, threshold in enumerate(sorted(classes.settings.thresholds))
+            for i, threshold in enumerate(view.scores.thresholds)
         ]
     return document
 
 
-def _overall(classes: ClassView, counts: ByClass) -> Document:
-    betas = classes.settings.betas
+def describe_quality(quality: Quality) -> Document:
+    """All of a result that needs no score bins. A binary model's one class is at the top."""
+    if quality.is_binary:
+        document = _class(quality, 0) | IN_PRODUCTION.numbers(quality)
+    else:
+        document = _summary(quality, quality.by_class)
+        document["classes"] = {name: _class(quality, i) for i, name in enumerate(quality.classes)}
+    segments = {
+        name: {value: _summary(quality, by_value[i]) for i, value in enumerate(values)}
+        for name, (values, by_value) in quality.segments.items()
+    }
+    money = money_numbers(quality) or {}
+    return document | OVERALL.numbers(quality) | money | {"segments": segments}
+
+
+def _summary(quality: Quality, counts: ByClass) -> Document:
+    """The matrix of one class, or the averages of several."""
+    betas = quality.settings.betas
+    if quality.is_binary:
+        return _matrix(counts.pooled, betas)
     return {
         "outcomes": int(counts.outcomes[COUNT]),
-        "accuracy": float(counts.accuracy) if classes.is_multiclass else None,
+        "accuracy": float(counts.accuracy) if quality.is_multiclass else None,
         "overall": {
             average: {
                 "precision": float(counts.precision(average)),
@@ -136,23 +130,30 @@ def _overall(classes: ClassView, counts: ByClass) -> Document:
     }
 
 
-def _class(classes: ClassView, place: int) -> Document:
-    each, betas = classes.production.classes, classes.settings.betas
-    threshold = classes.thresholds[place]
+def _class(quality: Quality, place: int) -> Document:
+    each = quality.by_class.classes
     document = {
-        "threshold": "decision" if threshold is None else threshold,
-        "support": _whole(classes.production.support[place]),
-        **_matrix(each[place], betas),
+        "threshold": threshold_or_word(quality.class_thresholds[place]),
+        "support": _whole(quality.by_class.support[place]),
+        **_matrix(each[place], quality.settings.betas),
     }
-    for name, bounds in (("precision", each.precision_bounds), ("recall", each.recall_bounds)):
-        document |= {f"{name}_lower": float(bounds[0][place])}
-        document |= {f"{name}_upper": float(bounds[1][place])}
-    if classes.has_scores:
-        document |= {name: float(areas[place]) for name, areas in classes.ranking.items()}
-    if classes.has_scores and not classes.is_multiclass and place < classes.places.named:
+    for name, (lower, upper) in (
+        ("precision", each.precision_bounds),
+        ("recall", each.recall_bounds),
+    ):
+        document |= {f"{name}_lower": float(lower[place]), f"{name}_upper": float(upper[place])}
+    return document
+
+
+def _class_scores(view: View, place: int) -> Document:
+    if not view.has_scores:
+        return {"thresholds": []} if view.is_binary else {}
+    scores = view.scores
+    document: Document = {name: float(areas[place]) for name, areas in scores.ranking.items()}
+    if not view.is_multiclass and place < view.places.named:
         document["thresholds"] = [
-            {"threshold": threshold, **_matrix(classes.candidates[place][i], betas)}
-            for i, threshold in enumerate(sorted(classes.settings.thresholds))
+            {"threshold": threshold, **_matrix(scores.candidates[place][i], view.settings.betas)}
+            for i, threshold in enumerate(scores.thresholds)
         ]
     return document
 

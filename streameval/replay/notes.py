@@ -11,6 +11,7 @@ from streameval.core.types import DAY, HOUR, SECOND
 from streameval.decoding.id_faults import lost_digits, respelled_ids
 from streameval.engine.problems import problems_of
 from streameval.engine.report import Report
+from streameval.engine.view import views
 from streameval.replay.scale import stray_scores
 from streameval.replay.survey import Survey
 from streameval.sources.files.columns import plain_name
@@ -62,7 +63,7 @@ def _strays(survey: Survey, file_of: Callable[[Partition], File]) -> Iterator[st
 
 
 def _idle_thresholds(report: Report) -> Iterator[str]:
-    for view in (view for view in report.views() if view.window == report.longest_window):
+    for view in (view for view in views(report) if view.window == report.longest_window):
         matrix = view.production
         flagged, outcomes = float(matrix.count(TP, FP)), float(matrix.count(TP, FP, FN, TN))
         if view.threshold is None or outcomes < _ENOUGH_OUTCOMES or not matrix.count(TP, FN):
@@ -74,7 +75,7 @@ def _idle_thresholds(report: Report) -> Iterator[str]:
         else:
             continue
         model = f" of {'@'.join(filter(None, view.subject.name))}" * (len(report.models) > 1)
-        best = view.advice.get("f1")
+        best = view.scores.advice.get("f1")
         advice = f"; F1 is best at {number_text(best.threshold)}" if best else ""
         yield f"the threshold {number_text(view.threshold)}{model} flags {share}{advice}"
 

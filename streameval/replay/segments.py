@@ -6,9 +6,8 @@ import numpy as np
 
 from streameval.core.confusion import Confusion
 from streameval.core.types import Floats
-from streameval.engine.classes import ClassView
 from streameval.engine.report import Report
-from streameval.engine.view import View
+from streameval.engine.view import views
 
 
 def shortfall(matrices: Confusion, whole: Confusion) -> Floats:
@@ -24,10 +23,9 @@ def with_worst_values_shown(report: Report) -> Report:
     crowded = {name: s for name, s in report.segments.items() if len(s.terms) > s.limit}
     unfolded = {name: replace(s, limit=len(s.terms)) for name, s in crowded.items()}
     worst: dict[str, dict[str, float]] = {name: {} for name in crowded}
-    for view in replace(report, segments=unfolded).views() if crowded else ():
-        whole, segments = _matrices(view)
-        for name, (values, matrices) in segments.items():
-            for value, gap in zip(values, shortfall(matrices, whole), strict=True):
+    for view in views(replace(report, segments=unfolded)) if crowded else ():
+        for name, (values, by_value) in view.segments.items():
+            for value, gap in zip(values, shortfall(by_value.pooled, view.production), strict=True):
                 worst[name][value] = max(gap, worst[name].get(value, -1))
     shown = dict(report.segments)
     for name, segment in crowded.items():
@@ -35,12 +33,3 @@ def with_worst_values_shown(report: Report) -> Report:
         codes = sorted(gaps, key=gaps.__getitem__, reverse=True)
         shown[name] = replace(segment, terms={code: segment.terms[code] for code in codes})
     return replace(report, segments=shown)
-
-
-def _matrices(view: View) -> tuple[Confusion, dict[str, tuple[list[str], Confusion]]]:
-    """The whole's and each segment's. Several classes are pooled."""
-    if view.settings.task == "binary":
-        return view.production, view.segments
-    classes = ClassView(view)
-    pooled = {name: (values, each.pooled) for name, (values, each) in classes.segments.items()}
-    return classes.production.pooled, pooled

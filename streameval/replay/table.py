@@ -15,6 +15,7 @@ from streameval.decoding.decoder import Decoder
 from streameval.decoding.plan import Plan, StreamSpec
 from streameval.engine.comparison import baseline_of
 from streameval.engine.report import Report
+from streameval.engine.view import views
 from streameval.errors import ConfigError
 from streameval.replay.needs import needs_of
 from streameval.replay.options import NAME, EvaluateOptions, column_path
@@ -143,7 +144,7 @@ def _label_notes(report: Report, options: EvaluateOptions, texts: Sequence[str])
             cure = f"class them with --positive, --negative{task}"
             yield f"the labels include {listed(values)}; {cure}"
             return
-    shares = [view.production.count(TP, FN) for view in report.views() if view.window == "all"]
+    shares = [view.production.count(TP, FN) for view in views(report) if view.window == "all"]
     if options.positive and shares and not any(shares):
         yield f"no label is {listed(options.positive)}; they include {listed(values)}"
     elif len(others) > 1 and settings.negative_values is None:

@@ -11,12 +11,12 @@ from rich.text import Text
 from streameval.config.values import instant_text
 from streameval.core.advice import number_text
 from streameval.core.comparison.pairing import label_of
-from streameval.core.confusion import FN, FP, TN, TP, Confusion
-from streameval.engine.classes import ClassView
+from streameval.core.confusion import FN, Confusion
+from streameval.core.tally import COUNT
 from streameval.engine.comparison import comparisons
 from streameval.engine.problems import problems_of
 from streameval.engine.report import Report
-from streameval.engine.view import View
+from streameval.engine.view import View, views
 from streameval.replay.class_tables import class_paragraphs
 from streameval.replay.formatting import (
     MOST_ROWS,
@@ -27,7 +27,7 @@ from streameval.replay.formatting import (
     table,
 )
 from streameval.replay.segments import shortfall
-from streameval.serving.catalogue.signals import SCORES
+from streameval.serving.catalogue.scores import SCORES
 from streameval.serving.comparison import Document, describe_comparison
 from streameval.serving.incidents import describe_incidents
 from streameval.serving.page.provenance import all_first
@@ -44,17 +44,15 @@ def paragraphs(report: Report) -> Iterator[RenderableType]:
     now, windows = report.watermark, all_first(report.settings.windows)
     # With no times, every window holds the same.
     shown = windows[:1] if now is None else windows
-    views = (view for view in report.views() if view.window in shown)
-    for view in sorted(views, key=lambda view: (view.window != shown[0], view.subject.name)):
+    chosen = (view for view in views(report) if view.window in shown)
+    for view in sorted(chosen, key=lambda view: (view.window != shown[0], view.subject.name)):
         names = [f"model {view.model}"] if report.settings.predictions.model else []
         names += [f"version {view.version}"] if view.version else []
         names += [] if now is None else [f"window {view.window}"]
         if names:
             yield Text(printable(f"== {', '.join(names)} =="), "bold cyan")
-        if report.settings.task == "binary" and view.production.count(TP, FP, FN, TN):
-            yield from _view(view)
-        elif report.settings.task != "binary" and view.outcome_count:
-            yield from class_paragraphs(ClassView(view))
+        if view.by_class.outcomes[COUNT]:
+            yield from _view(view) if view.is_binary else class_paragraphs(view)
         else:
             yield Text(f"No outcomes; {count_text(view.predictions)} predictions made.")
     for comparison in comparisons(report):
@@ -105,12 +103,10 @@ def _incidents(report: Report) -> Iterator[Text]:
 def _view(view: View) -> Iterator[RenderableType]:
     matrix, betas = view.production, view.settings.betas
     cells = {name: count_text(weight) for name, weight in matrix.cells.items()}
-    rule, at = (
-        f"score {view.settings.positive_when} {view.threshold_text}",
-        f"at {view.threshold_text}",
-    )
-    if view.threshold is None:
-        rule = at = "as decided"
+    rule = at = "as decided"
+    if view.threshold is not None:
+        threshold = number_text(view.threshold)
+        rule, at = f"score {view.settings.positive_when} {threshold}", f"at {threshold}"
     yield table(
         [rule, "predicted positive", "predicted negative"],
         [
@@ -131,7 +127,8 @@ def _view(view: View) -> Iterator[RenderableType]:
     )
     if view.has_scores:
         yield from _score_tables(view)
-    for name, (values, matrices) in view.segments.items():
+    for name, (values, by_value) in view.segments.items():
+        matrices = by_value.pooled
         if len(values) <= MOST_ROWS:
             yield _matrices(name, values, matrices, betas)
             continue
@@ -181,14 +178,14 @@ def _money_rows(view: View) -> Iterator[Sequence[str]]:
             yield "outcomes with no amount", count_text(view.without_amount)
     if view.cost is not None:
         yield "cost of the errors", count_text(view.cost)
-        if (least := view.least_cost) is not None:
+        if (least := view.scores.least_cost) is not None:
             yield "at the cheapest threshold", count_text(least)
 
 
 def _score_tables(view: View) -> Iterator[RenderableType]:
     betas = view.settings.betas
-    thresholds = [number_text(t) + " *" * (t == view.threshold) for t in view.thresholds]
-    yield _matrices("threshold", thresholds, view.by_threshold, betas)
+    thresholds = [number_text(t) + " *" * (t == view.threshold) for t in view.scores.thresholds]
+    yield _matrices("threshold", thresholds, view.scores.by_threshold, betas)
     yield table(
         ["best for", "threshold", "precision", "recall"],
         (
@@ -198,7 +195,7 @@ def _score_tables(view: View) -> Iterator[RenderableType]:
                 ratio_text(best.precision),
                 ratio_text(best.recall),
             ]
-            for objective, best in view.advice.items()
+            for objective, best in view.scores.advice.items()
         ),
     )
     yield table(

@@ -162,7 +162,7 @@ def _same_volume(comparison: Comparison) -> Document | None:
         mass = made.aggregate.score_weights(made.cells, -math.inf).sum(axis=0)
         wanted = old.made.flagged_ratio
     else:
-        edges, mass = new.outcomes.bins.edges, new.outcomes.weights.sum(axis=0)
+        edges, mass = new.scores.histogram.bins.edges, new.scores.histogram.weights.sum(axis=0)
         wanted = float(old.production.predicted_positive_ratio)
     misfit = np.abs(ratio(mass.sum() - np.cumsum(mass)[:-1], mass.sum()) - wanted)
     if np.isnan(misfit).any():
@@ -174,6 +174,6 @@ def _same_volume(comparison: Comparison) -> Document | None:
     return {
         "threshold": threshold,
         "flagged_ratio": wanted,
-        "recall": float(new.outcomes.at([threshold]).recall[0]),
+        "recall": float(new.scores.histogram.at([threshold]).recall[0]),
         "baseline_recall": float(old.production.recall),
     }

@@ -12,7 +12,6 @@ from streameval.core.classes import ByClass
 from streameval.core.confusion import Confusion
 from streameval.core.types import SECOND
 from streameval.engine.class_checks import objectives_of
-from streameval.engine.classes import ClassView
 from streameval.engine.report import Report
 from streameval.engine.verdicts import severity
 from streameval.engine.view import View
@@ -126,17 +125,15 @@ def _confusion(report: Report, incident: Incident) -> _Confusion | None:
     windows = sorted(lengths, key=lambda window: lengths[window] or math.inf)
     within = [window for window in windows if (lengths[window] or math.inf) <= lasted]
     window = within[-1] if within else windows[0]
-    classes = ClassView(View(report, models[0], window))
-    actual, predicted, weight = classes.cells.confusions()
+    view = View(report, models[0], window)
+    actual, predicted, weight = view.cells.confusions()
     own, other = (
         (actual, predicted) if rate_of(incident.objective) == "recall" else (predicted, actual)
     )
-    cells = np.flatnonzero(own == classes.place_of(subject.class_name))
+    cells = np.flatnonzero(own == view.place_of(subject.class_name))
     if not len(cells):
         return None
-    return _Confusion(
-        classes.names[other[cells[0]]], weight[cells[0]] / weight[cells].sum(), window
-    )
+    return _Confusion(view.classes[other[cells[0]]], weight[cells[0]] / weight[cells].sum(), window)
 
 
 def describe_floors(

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from streameval.core.classes import AVERAGES, NO_CLASS, ByClass, ClassCells
+from streameval.core.classes import AVERAGES, NO_CLASS, ClassCells, OneClass
 from streameval.core.confusion import Confusion
 from streameval.core.lists import Lists
 
@@ -84,7 +84,7 @@ def test_multilabel(seed):
 
 def test_a_binary_matrix_is_two_classes():
     actual, predicted = [1] * 18 + [0] * 82, [1] * 10 + [0] * 8 + [1] * 22 + [0] * 60
-    two = ByClass.of_binary(Confusion.of(tp=10, fp=22, fn=8, tn=60))
+    two = OneClass(Confusion.of(tp=10, fp=22, fn=8, tn=60)).with_negatives()
     assert two.cohen_kappa == same(metrics.cohen_kappa_score(actual, predicted))
     assert two.matthews_correlation == same(metrics.matthews_corrcoef(actual, predicted))
 

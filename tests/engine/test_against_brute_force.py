@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from streameval.engine.view import views
 from tests.support import brute_force
 from tests.support.evaluating import records_of
 
@@ -144,7 +145,7 @@ def assert_equal(report, case, predictions, labels, now):
         predictions, labels, case.wait, case.missing_label, case.window_by
     )
     counted = brute_force.labelled(predictions, labels, case.wait)
-    views = {(view.model, view.version, view.window): view for view in report.views()}
+    by_name = {(view.model, view.version, view.window): view for view in views(report)}
     assert not any(totals.rejected for totals in report.streams.values())
 
     reported = brute_force.provisional(predictions, labels, case.wait)
@@ -158,7 +159,7 @@ def assert_equal(report, case, predictions, labels, now):
 
             own = [outcome for outcome in outcomes if holds(outcome.prediction, outcome.at)]
             made = [(p, bool(its_labels)) for p, its_labels in counted if holds(p, p["at"])]
-            if (view := views.get((*name, window))) is None:
+            if (view := by_name.get((*name, window))) is None:
                 assert not own and not made
                 continue
             assert_outcomes_equal(view, own, case)
@@ -192,7 +193,7 @@ def assert_outcomes_equal(view, outcomes, case):
     assert_matrices_equal(view.production, view.segments, outcomes, case)
     for threshold in CANDIDATES:
         expected = brute_force.confusion(outcomes, threshold, case.inclusive)
-        assert expected == cells(view.by_threshold[view.thresholds.index(threshold)])
+        assert expected == cells(view.scores.by_threshold[view.scores.thresholds.index(threshold)])
 
     def cost(flags):
         _, false_alarms, misses, _ = brute_force.confusion_by(flags, outcomes)
@@ -200,7 +201,7 @@ def assert_outcomes_equal(view, outcomes, case):
         return pytest.approx(2 * false_alarms + (missed_value if case.amounts else 7 * misses))
 
     assert view.cost == cost(case.flags)
-    at_edge = view.cost_curve[view.outcomes.bins.edge_index(0.3)]
+    at_edge = view.scores.cost_curve[view.scores.histogram.bins.edge_index(0.3)]
     assert at_edge == cost(brute_force.above(0.3, case.inclusive))
     if case.amounts:
         expected = brute_force.confusion_by(case.flags, outcomes, by_amount=True)
@@ -214,7 +215,7 @@ def assert_matrices_equal(whole, segments, outcomes, case):
     assert {outcome.prediction["shop"] for outcome in outcomes} <= set(shops)
     for index, shop in enumerate(shops):
         own = [outcome for outcome in outcomes if outcome.prediction["shop"] == shop]
-        assert brute_force.confusion_by(case.flags, own) == cells(matrices[index])
+        assert brute_force.confusion_by(case.flags, own) == cells(matrices[index].pooled)
 
 
 def assert_predictions_equal(view, made, case):

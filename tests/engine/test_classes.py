@@ -10,7 +10,7 @@ import pytest
 from sklearn import metrics
 
 from streameval.engine import names
-from streameval.engine.classes import class_views
+from streameval.engine.view import views
 from streameval.errors import StreamevalError
 from tests.support import brute_force, brute_force_classes
 from tests.support.evaluating import report_of, scrape_of
@@ -139,39 +139,39 @@ def test_the_engine_equals_brute_force(engine_with, seed):
         )
         report = engine.report()
         assert not any(totals.rejected for totals in report.streams.values())
-        views = {(one.view.model, one.view.window): one for one in class_views(report)}
+        by_name = {(one.model, one.window): one for one in views(report)}
         for model in THRESHOLDS:
             for window, length in WINDOWS.items():
                 own = [o for o in outcomes if o.prediction["model"] == model]
                 own = [o for o in own if brute_force.in_window(o.at, now, length)]
-                if own or (model, window) in views:
-                    assert_equal(views[model, window], own, case)
+                if own or (model, window) in by_name:
+                    assert_equal(by_name[model, window], own, case)
     assert engine.recountable_from > 0, "nothing expired"
 
 
-def assert_equal(classes, outcomes, case):
+def assert_equal(view, outcomes, case):
     def assert_cells(matrices, outcomes, predicted=case.predicted):
-        for place, name in enumerate(classes.names):
+        for place, name in enumerate(view.classes):
             found = [float(cells[place]) for cells in matrices.cells.values()]
             expected = brute_force_classes.against_rest(outcomes, name, predicted)
             assert found == pytest.approx(expected, rel=1e-9, abs=0)
 
     occurring = {c for o in outcomes for c in o.actual | case.predicted(o.prediction)}
-    assert occurring <= set(classes.names) <= set(CLASSES)
-    assert_cells(classes.production.classes, outcomes)
-    shops, by_shop = classes.segments["shop"]
+    assert occurring <= set(view.classes) <= set(CLASSES)
+    assert_cells(view.by_class.classes, outcomes)
+    shops, by_shop = view.segments["shop"]
     for place, shop in enumerate(shops):
         assert_cells(by_shop[place].classes, [o for o in outcomes if o.prediction["shop"] == shop])
-    if classes.trend:
-        by_step = classes.trend[1].classes
+    if view.trend:
+        by_step = view.trend[1].classes
         assert_cells(type(by_step)(by_step.sums.sum(axis=2)), outcomes)
     if case.has_thresholds:
         for place, threshold in enumerate(CANDIDATES):
-            at_one = type(classes.candidates)(classes.candidates.sums[:, :, place])
+            at_one = type(view.scores.candidates)(view.scores.candidates.sums[:, :, place])
             assert_cells(at_one, outcomes, lambda p, t=threshold: case.predicted(p, t))
     if case.task == "multiclass":
-        cells = zip(*classes.cells.matrix(), strict=True)
-        found = {(classes.names[a], classes.names[p]): weight for a, p, weight in cells}
+        cells = zip(*view.cells.matrix(), strict=True)
+        found = {(view.classes[a], view.classes[p]): weight for a, p, weight in cells}
         assert found == pytest.approx(brute_force_classes.matrix(outcomes, case.predicted))
 
 
@@ -297,8 +297,8 @@ def test_a_list_in_another_order_is_a_duplicate_and_another_list_a_correction():
         **{"task": "multilabel", "predictions": DECISION, **ALL},
     )
     assert (report.streams["labels"].duplicates, report.corrected_labels) == (1, 2)
-    (classes,) = class_views(report)
-    assert (classes.names, classes.production.classes.cells["fp"].tolist()) == (["a"], [1])
+    (view,) = views(report)
+    assert (view.classes, view.by_class.classes.cells["fp"].tolist()) == (["a"], [1])
 
 
 @pytest.mark.parametrize(
@@ -339,7 +339,7 @@ def test_a_bad_event_is_rejected_by_its_reason_and_its_neighbours_count(
         predictions={key: f"value.{key}", "label": "value.label"},
     )
     assert report.streams["predictions"].rejected == {reason: 1}
-    cells = class_views(report)[0].production.classes.cells
+    cells = next(views(report)).by_class.classes.cells
     assert [cells[cell].tolist() for cell in cells] == [[0, 2], [0, 0], [0, 0], [2, 0]]
 
 

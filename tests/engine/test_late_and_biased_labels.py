@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from streameval.engine.view import views
 from tests.support.evaluating import report_of, scrape_of
 
 WEIGHTED = {"labels": {"weight": "value.weight"}}
@@ -23,7 +24,7 @@ def test_weights_find_true_recall_under_selective_review_and_the_bounds_cover_it
         ]
         paths = {"model": "value.run", "label": "value.label", "weight": "value.weight"}
         report = report_of(records, predictions=paths, labels=None, windows=["5m"])
-        runs += [view.production for view in report.views()]
+        runs += [view.production for view in views(report)]
 
     assert np.mean([run.count(3) / run.count(1, 3) for run in runs]) > 0.99, "without weights"
     assert np.mean([run.recall for run in runs]) == pytest.approx(0.7, abs=0.02)

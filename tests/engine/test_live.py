@@ -9,6 +9,7 @@ from streameval.core.types import SECOND
 from streameval.engine.evaluator import Evaluator
 from streameval.engine.join import EventJoin
 from streameval.engine.system_clock import monotonic_now
+from streameval.engine.view import views
 from streameval.sources.protocol import Batch, Partition, Progress
 from streameval.state.store import Store
 from tests.support.evaluating import NAME, START, config_of, instant, records_of
@@ -74,7 +75,7 @@ def test_a_partition_that_is_behind_has_the_earliest_of_its_last_thousand_times(
 def test_a_backlog_read_one_topic_at_a_time_expires_nothing(timeline):
     timeline.absorb(range(0, 50_000, 10), predictions_at=WALL)
     timeline.absorb([], range(0, 50_000, 10), predictions_at=WALL, labels_at=WALL)
-    (day,) = (view for view in timeline.evaluator.report().views() if view.window == "1d")
+    (day,) = (view for view in views(timeline.evaluator.report()) if view.window == "1d")
     assert day.production.cells["tp"] == pytest.approx(3640, abs=144)
     assert not timeline.evaluator.report().streams["labels"].rejected
 

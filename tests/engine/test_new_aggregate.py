@@ -6,6 +6,7 @@ import pytest
 
 from streameval.core.aggregates.base import KINDS, Aggregate
 from streameval.core.tally import COUNT
+from streameval.engine.view import views
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def sure_misses():
 
 def test_an_aggregate_needs_no_change_elsewhere(engine_with, sure_misses):
     def counted():
-        found = {view.window: view.find(sure_misses) for view in engine.report().views()}
+        found = {view.window: view.find(sure_misses) for view in views(engine.report())}
         return {window: counts.aggregate.count(counts.cells) for window, counts in found.items()}
 
     engine = engine_with(windows=["5m", "1d"], label_wait="10m", max_lateness="0s")

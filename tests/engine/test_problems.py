@@ -8,6 +8,7 @@ import pytest
 
 from streameval.core.types import SECOND
 from streameval.engine.problems import PROBLEM_NAMES, problems_of
+from streameval.engine.view import views
 from tests.support.evaluating import instant, report_of
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -248,7 +249,7 @@ def test_crowded_scores_name_a_range_that_cures_them():
     cured = scored(scores, np.random.default_rng(2), score_range=[*map(float, named.groups())])
     assert not messages(cured)
     assert cured.streams["predictions"].events == len(scores)
-    before, after = (next(report.views()).outcomes.roc_auc for report in (crowded, cured))
+    before, after = (next(views(report)).scores.histogram.roc_auc for report in (crowded, cured))
     assert after > before + 0.05
 
 

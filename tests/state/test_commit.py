@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager, suppress
 
 import pytest
 
+from streameval.engine.view import views
 from streameval.state import disk, index, manifest, runs, store
 from tests.support.evaluating import Engine
 
@@ -40,7 +41,7 @@ def resume_and_check(folder):
         for number in range(saved, BATCHES + 1):
             commit_batch(engine, number)
         report = engine.report()
-        (view,) = report.views()
+        (view,) = views(report)
         assert view.production.cells["tp"] == BATCHES * BATCH
         assert report.pending_predictions == BATCH
         assert report.streams["predictions"].duplicates == 0

@@ -17,8 +17,8 @@ from streameval.core.class_outcomes import (
     ClassRule,
     actual_classes,
     in_cells,
-    is_among,
     keyed,
+    keys_in,
 )
 from streameval.core.classes import NO_CLASS, NO_CODE, ByClass, ClassCells, ClassPlaces, remainder
 from streameval.core.confusion import FN, FP, TN, TP, ratio
@@ -197,8 +197,8 @@ class ClassScores(OnGrid, frozen=True):
             likelihood = np.bincount(row[positive], score[positive], len(actual))
             loss = -np.log(likelihood.clip(LEAST_LIKELIHOOD, 1 - LEAST_LIKELIHOOD))
         else:
-            positive = is_among(keyed(scored), keyed(actual))
-        left_out = ~is_among(keyed(actual), row[positive] << 32 | code[positive])
+            positive = keys_in(keyed(scored), keyed(actual))
+        left_out = ~keys_in(keyed(actual), row[positive] << 32 | code[positive])
 
         slot = 2 * self.grid.bins.of(score) + positive
         yield outcomes.take(row).entries(in_cells(code), slot, score)

@@ -12,7 +12,7 @@ from streameval.core.tally import COUNT, MEASURE, WEIGHT
 from streameval.engine.classes import shown_classes
 from streameval.engine.problems.problem import Problem, percent
 from streameval.engine.report import Report
-from streameval.engine.view import View
+from streameval.engine.view import View, views
 
 _FEWEST_OF_A_CLASS = 30
 _MANY_TIED = 0.1
@@ -25,7 +25,9 @@ def scores_crowded(report: Report) -> Problem | None:
     settings = report.settings
     if settings.task != "binary" or settings.predictions.score_path is None:
         return None
-    histograms = [View(report, model, report.longest_window).outcomes for model in report.models]
+    histograms = [
+        View(report, model, report.longest_window).scores.histogram for model in report.models
+    ]
     tied = max(map(_falsely_tied, histograms), default=0)
     if tied < _MANY_TIED:
         return None
@@ -84,7 +86,7 @@ def _falsely_tied(histogram: Histogram) -> float:
 
 def _range_of(histograms: list[Histogram], report: Report) -> tuple[float, float]:
     """Round numbers around every score and production threshold, with as much room again."""
-    ends = [t for view in report.views() if (t := view.threshold) is not None]
+    ends = [t for view in views(report) if (t := view.threshold) is not None]
     for histogram in (each for each in histograms if len(each.score_bin)):
         around = [histogram.score_bin.min() - 1, histogram.score_bin.max()]
         ends += histogram.bins.edges.take(around, mode="clip").tolist()

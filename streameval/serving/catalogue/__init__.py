@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from streameval.serving.catalogue.classes import CLASS_SECTIONS
 from streameval.serving.catalogue.comparisons import COMPARISONS
 from streameval.serving.catalogue.metric import Metric, Section
 from streameval.serving.catalogue.money import MONEY
 from streameval.serving.catalogue.pipeline import PIPELINE, SETTINGS, VERSIONS
-from streameval.serving.catalogue.quality import BY_THRESHOLD, IN_PRODUCTION, SEGMENTS
-from streameval.serving.catalogue.signals import ADVICE, EARLY_SIGNALS, SCORES
+from streameval.serving.catalogue.quality import BY_CLASS, IN_PRODUCTION, MATRIX, OVERALL, SEGMENTS
+from streameval.serving.catalogue.scores import ADVICE, BY_THRESHOLD, CANDIDATES, SCORES
+from streameval.serving.catalogue.signals import EARLY_SIGNALS
 from streameval.serving.catalogue.verdicts import VERDICTS
 
 __all__ = ["BUILD_INFO", "PREFIX", "SECTIONS"]
@@ -20,12 +20,15 @@ BUILD_INFO = Metric[str](
 SECTIONS: tuple[Section[Any], ...] = (
     BY_THRESHOLD,
     IN_PRODUCTION,
+    BY_CLASS,
+    OVERALL,
+    MATRIX,
     SEGMENTS,
     MONEY,
+    CANDIDATES,
     ADVICE,
     SCORES,
     EARLY_SIGNALS,
-    *CLASS_SECTIONS,
     COMPARISONS,
     VERDICTS,
     VERSIONS,

@@ -1,13 +1,16 @@
 """What the catalogue is made of."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, SupportsFloat, TypeVar
 
+from streameval.core.advice import number_text
+from streameval.engine.quality import Quality
 from streameval.engine.report import Report
-from streameval.engine.view import View
+from streameval.engine.view import View, views
 
 Subject = TypeVar("Subject")
+Judged = TypeVar("Judged", bound=Quality)
 Samples = Iterable[tuple[Any, ...]]
 """Each is the values of a metric's own labels, then a number."""
 
@@ -28,6 +31,8 @@ class Metric(Generic[Subject]):
     """`export: minimal` keeps it, at the production threshold. Set it if an alert rule reads it."""
     tagged: bool = False
     """Its series also have the evaluation's `tags` as labels."""
+    applies: Callable[[Subject], bool] = lambda _: True
+    """False for a subject that it has no meaning for, as one of another task. See `only`."""
 
     @property
     def kind(self) -> str:
@@ -35,9 +40,9 @@ class Metric(Generic[Subject]):
 
     def is_in_production(self, subject: Subject, sample: tuple[Any, ...]) -> bool:
         """False for a sample at a threshold that is only a candidate."""
-        if self.labels[:1] != ("threshold",) or not isinstance(subject, View):
+        if self.labels[:1] != ("threshold",) or not isinstance(subject, Quality):
             return True
-        return bool(sample[0] == subject.threshold_text)
+        return bool(sample[0] == threshold_text(subject.threshold))
 
     def is_minimal(self, subject: Subject, sample: tuple[Any, ...]) -> bool:
         return self.minimal and self.is_in_production(subject, sample)
@@ -61,7 +66,7 @@ class Section(Generic[Subject]):
 
     def numbers(self, subject: Subject) -> dict[str, float | None]:
         """By name, those of its metrics that are one number. None where there is no series."""
-        found = {metric.name: metric.number(subject) for metric in self.metrics if metric.number}
+        found = {m.name: m.number(subject) for m in self.metrics if m.number and m.applies(subject)}
         return {name: None if number is None else float(number) for name, number in found.items()}
 
 
@@ -73,17 +78,41 @@ VERSION = Scope[View](
         for model in report.models
     ],
 )
-WINDOW = Scope[View](
+WINDOW = Scope[Any](
     ("evaluation", "model", "model_version", "window"),
     lambda report: [
         (report, (report.name, view.model, view.version, view.window), view)
-        for view in report.views()
-        if report.settings.task == "binary"
+        for view in views(report)
     ],
 )
-SCORED = Scope[View](
-    WINDOW.labels, lambda report: [found for found in WINDOW.of(report) if found[-1].has_scores]
-)
+"""Its subjects are `View`s. A section that needs only production's counts takes any `Quality`."""
+
+
+def threshold_text(threshold: float | None) -> str:
+    """The value of the label `threshold`. None stands for a logged decision."""
+    return "decision" if threshold is None else number_text(threshold)
+
+
+def threshold_or_word(threshold: float | None) -> float | str:
+    """A threshold for JSON: a number, or "decision"."""
+    return threshold_text(None) if threshold is None else threshold
+
+
+def only(applies: Callable[[Subject], bool], *metrics: Metric[Subject]) -> list[Metric[Subject]]:
+    """The metrics, with no series and no JSON key for the subjects that fail `applies`."""
+
+    def guarded(read: Callable[[Subject], Samples]) -> Callable[[Subject], Samples]:
+        return lambda subject: read(subject) if applies(subject) else ()
+
+    return [replace(metric, read=guarded(metric.read), applies=applies) for metric in metrics]
+
+
+def is_binary(quality: Quality) -> bool:
+    return quality.is_binary
+
+
+def has_classes(quality: Quality) -> bool:
+    return not quality.is_binary
 
 
 def single(
@@ -103,18 +132,10 @@ def single(
     return Metric(name, help, samples, (), needs_events, read, minimal)
 
 
-def in_production(
-    name: str,
-    help: str,
-    read: Callable[[View], SupportsFloat | None],
-    *,
-    needs_events: bool = False,
-    minimal: bool = False,
-) -> Metric[View]:
-    """Like `single`, labelled with the model's production threshold."""
+def in_production(metric: Metric[Judged]) -> Metric[Judged]:
+    """The metric, labelled with the model's production threshold."""
 
-    def samples(view: View) -> Samples:
-        number = read(view)
-        return [] if number is None else [(view.threshold_text, float(number))]
+    def samples(quality: Judged) -> Samples:
+        return [(threshold_text(quality.threshold), *sample) for sample in metric.read(quality)]
 
-    return Metric(name, help, samples, ("threshold",), needs_events, read, minimal)
+    return replace(metric, read=samples, labels=("threshold", *metric.labels))

@@ -6,7 +6,8 @@ from streameval.core.advice import number_text
 from streameval.core.types import SECOND
 from streameval.decoding.columns import Reason
 from streameval.engine.report import Report
-from streameval.engine.view import View, fill_ratio, segment_fill_ratios, short_thresholds
+from streameval.engine.scores import short_thresholds
+from streameval.engine.view import View, fill_ratio, segment_fill_ratios
 from streameval.serving.catalogue.metric import (
     EVALUATION,
     VERSION,
@@ -14,6 +15,7 @@ from streameval.serving.catalogue.metric import (
     Samples,
     Section,
     single,
+    threshold_text,
 )
 
 
@@ -64,7 +66,7 @@ VERSIONS = Section[View](
         Metric(
             "production_threshold_info",
             "1. Lets a query pick the production threshold without naming it.",
-            lambda view: [(view.threshold_text, 1)],
+            lambda view: [(threshold_text(view.threshold), 1)],
             ("threshold",),
             minimal=True,
         ),

@@ -1,169 +1,197 @@
-"""Confusion counts and their ratios."""
+"""What is read from the confusion matrices of production. None of it needs score bins."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from operator import attrgetter
+
+import numpy as np
 
 from streameval.core.advice import number_text
-from streameval.core.classes import ByClass
-from streameval.core.confusion import FN, TP, Confusion
-from streameval.core.types import Floats
+from streameval.core.classes import AVERAGES, ByClass
+from streameval.core.confusion import FN, TP
+from streameval.engine.quality import Quality
 from streameval.engine.view import View
 from streameval.serving.catalogue.metric import (
     WINDOW,
     Metric,
     Samples,
     Section,
+    has_classes,
     in_production,
+    is_binary,
+    only,
     single,
+    threshold_text,
 )
-
-_Columns = Iterable[tuple[tuple[str, ...], Floats]]
-
-
-@dataclass(frozen=True)
-class _Reading:
-    """What is read from an array of matrices, both by threshold and by segment."""
-
-    name: str
-    help: str
-    labels: tuple[str, ...]
-    columns: Callable[[View, Confusion], _Columns]
-
-    def by_threshold(self) -> Metric[View]:
-        def samples(view: View) -> Samples:
-            thresholds = [number_text(threshold) for threshold in view.thresholds]
-            for own, numbers in self.columns(view, view.by_threshold) if thresholds else ():
-                for threshold, number in zip(thresholds, numbers.tolist(), strict=True):
-                    yield threshold, *own, number
-            if view.threshold is None:
-                for own, number in self.columns(view, view.production):
-                    yield view.threshold_text, *own, float(number)
-
-        return Metric(self.name, self.help, samples, ("threshold", *self.labels), minimal=True)
-
-    def by_segment(self) -> Metric[View]:
-        def samples(view: View) -> Samples:
-            threshold = view.threshold_text
-            for segment, (values, matrices) in view.segments.items():
-                for own, numbers in self.columns(view, matrices):
-                    for value, number in zip(values, numbers.tolist(), strict=True):
-                        yield threshold, *own, segment, value, number
-
-        labels = ("threshold", *self.labels, "segment", "segment_value")
-        return Metric(f"segment_{self.name}", f"By segment. {self.help}", samples, labels)
+from streameval.serving.catalogue.readings import BOUNDS, READINGS, Columns, Labelled, Reading
 
 
-def _f_scores(view: View, matrices: Confusion) -> Iterator[tuple[tuple[str], Floats]]:
-    for beta in view.settings.betas:
-        yield (number_text(beta),), matrices.f_score(beta)
+def _of_matrix(name: str, help: str, *, minimal: bool = False) -> Metric[Quality]:
+    return in_production(single(name, help, attrgetter(f"production.{name}"), minimal=minimal))
 
 
-def _provisional_by_segment(view: View) -> Samples:
-    if view.report.has_provisional:
-        for segment, (values, matrices) in view.provisional_segments.items():
-            for value, recall in zip(values, matrices.recall.tolist(), strict=True):
-                yield view.threshold_text, segment, value, recall
+def _matrix(quality: Quality) -> Labelled:
+    return [([()], quality.production)]
 
 
-_READINGS = (
-    _Reading(
-        "confusion",
-        "Outcomes in the window, weighted if weights are set. `cell` is tp, fp, fn or tn.",
-        ("cell",),
-        lambda _, matrices: [((cell,), weights) for cell, weights in matrices.cells.items()],
-    ),
-    _Reading("precision", "TP / (TP + FP).", (), lambda _, matrices: [((), matrices.precision)]),
-    _Reading("recall", "TP / (TP + FN).", (), lambda _, matrices: [((), matrices.recall)]),
-    _Reading(
-        "f_score", "(1 + beta^2) TP / ((1 + beta^2) TP + beta^2 FN + FP).", ("beta",), _f_scores
-    ),
-)
+def _of_single_labels(name: str, help: str) -> Metric[Quality]:
+    """A number that needs each outcome to have exactly one class, so multilabel has none."""
 
-BY_THRESHOLD = Section("At every threshold", WINDOW, [r.by_threshold() for r in _READINGS])
-SEGMENTS = Section(
-    "By segment, at the production threshold",
+    def read(quality: Quality) -> float | None:
+        return None if quality.settings.task == "multilabel" else getattr(quality.by_class, name)
+
+    return single(name, help, read)
+
+
+def _classes(quality: Quality) -> Labelled:
+    thresholds = map(threshold_text, quality.class_thresholds)
+    yield [*zip(quality.classes, thresholds, strict=True)], quality.by_class.classes
+
+
+def _by_class(reading: Reading, *, minimal: bool = False) -> Metric[Quality]:
+    return reading.metric(_classes, ("class", "threshold"), prefix="class_", minimal=minimal)
+
+
+def _averaged(name: str) -> Callable[[Quality, ByClass], Columns]:
+    def columns(quality: Quality, counts: ByClass) -> Columns:
+        for average in AVERAGES:
+            if name == "f_score":
+                for beta in quality.settings.betas:
+                    yield (average, number_text(beta)), counts.f_score(average, beta)
+            else:
+                yield (average,), getattr(counts, name)(average)
+
+    return columns
+
+
+def _overall(name: str, words: str, *labels: str) -> Metric[Quality]:
+    return Metric(
+        f"overall_{name}",
+        f"The classes' {words} in production. `average` is macro, micro or weighted.",
+        lambda quality: [(*own, float(n)) for own, n in _averaged(name)(quality, quality.by_class)],
+        ("average", *labels),
+        minimal=True,
+    )
+
+
+def _by_segment(
+    name: str, columns: Callable[[Quality, ByClass], Columns], *labels: str
+) -> Metric[Quality]:
+    def samples(quality: Quality) -> Samples:
+        for segment, (values, counts) in quality.segments.items():
+            for own, numbers in columns(quality, counts):
+                for value, number in zip(values, numbers.tolist(), strict=True):
+                    yield *own, segment, value, number
+
+    labels = (*labels, "segment", "segment_value")
+    return Metric(f"segment_{name}", f"`{name}` by segment.", samples, labels)
+
+
+def _matrix_by_segment(reading: Reading) -> Metric[Quality]:
+    def columns(quality: Quality, counts: ByClass) -> Columns:
+        return reading.columns(quality, counts.pooled)
+
+    return in_production(_by_segment(reading.name, columns, *reading.labels))
+
+
+def _confusion_matrix(view: View) -> Samples:
+    actual, predicted, weight = view.cells.matrix()
+    names = np.array(view.classes, object)
+    return zip(names[actual].tolist(), names[predicted].tolist(), weight.tolist(), strict=True)
+
+
+IN_PRODUCTION = Section[Quality](
+    "Binary: at the production threshold",
     WINDOW,
-    [
-        *(reading.by_segment() for reading in _READINGS),
-        Metric(
-            "segment_provisional_recall",
-            "By segment. Under `missing_label: negative`, the recall of the positives reported in "
-            "the window.",
-            _provisional_by_segment,
-            ("threshold", "segment", "segment_value"),
-            needs_events=True,
-        ),
-    ],
-)
-IN_PRODUCTION = Section(
-    "At the production threshold",
-    WINDOW,
-    [
-        in_production("accuracy", "(TP + TN) / N.", lambda view: view.production.accuracy),
-        in_production("error_rate", "(FP + FN) / N.", lambda view: view.production.error_rate),
-        in_production("specificity", "TN / (TN + FP).", lambda view: view.production.specificity),
-        in_production(
-            "negative_predictive_value",
-            "TN / (TN + FN).",
-            lambda view: view.production.negative_predictive_value,
-        ),
-        in_production(
-            "false_positive_rate",
-            "FP / (FP + TN).",
-            lambda view: view.production.false_positive_rate,
-        ),
-        in_production(
-            "false_negative_rate",
-            "FN / (FN + TP).",
-            lambda view: view.production.false_negative_rate,
-        ),
-        in_production(
-            "precision_lower",
-            "The lower end of the two-sided 95% interval of precision.",
-            lambda view: view.production.precision_bounds[0],
-        ),
-        in_production(
-            "precision_upper",
-            "The upper end of the two-sided 95% interval of precision.",
-            lambda view: view.production.precision_bounds[1],
-        ),
-        in_production(
-            "recall_lower",
-            "The lower end of the two-sided 95% interval of recall.",
-            lambda view: view.production.recall_bounds[0],
-        ),
-        in_production(
-            "recall_upper",
-            "The upper end of the two-sided 95% interval of recall.",
-            lambda view: view.production.recall_bounds[1],
-        ),
-        in_production(
+    only(
+        is_binary,
+        _of_matrix("accuracy", "(TP + TN) / N."),
+        _of_matrix("error_rate", "(FP + FN) / N."),
+        _of_matrix("specificity", "TN / (TN + FP)."),
+        _of_matrix("negative_predictive_value", "TN / (TN + FN)."),
+        _of_matrix("false_positive_rate", "FP / (FP + TN)."),
+        _of_matrix("false_negative_rate", "FN / (FN + TP)."),
+        *(in_production(bound.metric(_matrix, ())) for bound in BOUNDS),
+        _of_matrix(
             "precision_sample_size",
             "The effective sample size of precision. Without weights, TP + FP.",
-            lambda view: view.production.precision_sample_size,
             minimal=True,
         ),
-        in_production(
+        _of_matrix(
             "recall_sample_size",
             "The effective sample size of recall. Without weights, TP + FN.",
-            lambda view: view.production.recall_sample_size,
             minimal=True,
-        ),
-        single(
-            "cohen_kappa",
-            "How far accuracy is from chance, at 0, towards perfect, at 1.",
-            lambda view: ByClass.of_binary(view.production).cohen_kappa,
-        ),
-        single(
-            "matthews_correlation",
-            "The correlation of the decision with the label.",
-            lambda view: ByClass.of_binary(view.production).matthews_correlation,
         ),
         single(
             "actual_positives",
             "Positive outcomes in the window, whatever their weights.",
-            lambda view: view.production.count(TP, FN),
+            lambda quality: quality.production.count(TP, FN),
             minimal=True,
         ),
+    ),
+)
+
+BY_CLASS = Section[Quality](
+    "Several classes: each against the rest, in production",
+    WINDOW,
+    only(
+        has_classes,
+        *(_by_class(reading, minimal=True) for reading in READINGS),
+        *map(_by_class, BOUNDS),
+    ),
+)
+
+OVERALL = Section[Quality](
+    "All classes together",
+    WINDOW,
+    [
+        *only(
+            has_classes,
+            _overall("precision", "precision"),
+            _overall("recall", "recall"),
+            _overall("f_score", "F-score", "beta"),
+            _of_single_labels(
+                "accuracy", "Multiclass: the share of the outcomes whose predicted class was right."
+            ),
+        ),
+        _of_single_labels(
+            "cohen_kappa",
+            "Binary and multiclass: how far accuracy is from chance, at 0, towards perfect, at 1.",
+        ),
+        _of_single_labels(
+            "matthews_correlation",
+            "Binary and multiclass: the correlation of the predicted class with the actual one.",
+        ),
     ],
+)
+
+SEGMENTS = Section[Quality](
+    "By segment, in production",
+    WINDOW,
+    [
+        *only(is_binary, *map(_matrix_by_segment, READINGS)),
+        *only(
+            has_classes,
+            _by_segment("overall_precision", _averaged("precision"), "average"),
+            _by_segment("overall_recall", _averaged("recall"), "average"),
+            _by_segment("overall_f_score", _averaged("f_score"), "average", "beta"),
+        ),
+        *only(
+            lambda quality: quality.is_multiclass,
+            _by_segment("accuracy", lambda _, counts: [((), counts.accuracy)]),
+        ),
+    ],
+)
+
+MATRIX = Section[View](
+    "Multiclass: the confusion matrix",
+    WINDOW,
+    only(
+        lambda view: view.is_multiclass,
+        Metric(
+            "confusion_matrix",
+            "The outcomes in each occupied cell, weighted if weights are set.",
+            _confusion_matrix,
+            ("actual", "predicted"),
+        ),
+    ),
 )

@@ -62,9 +62,9 @@ def _select(report: Report, query: Mapping[str, str]) -> tuple[View, View]:
 
 def _curve(view: View) -> Document | None:
     """Precision against recall over the whole window, at the thresholds where recall moves."""
-    if not view.has_scores or view.settings.task != "binary":
+    if not (view.is_binary and view.has_scores):
         return None
-    curve = view.outcomes.curve()
+    curve = view.scores.histogram.curve()
     recall, precision = curve.recall, curve.precision
     shown = (np.diff(recall, append=0) < 0) & ~np.isnan(precision)
     if not shown.any():

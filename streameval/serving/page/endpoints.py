@@ -6,16 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from streameval.core.types import Floats
-from streameval.engine.classes import ClassView
 from streameval.engine.report import Report
-from streameval.engine.view import View
-from streameval.serving.incidents import describe_floors, list_incidents
-from streameval.serving.page.classes import commonest_confusions, describe_classes
+from streameval.engine.view import View, views
+from streameval.serving.incidents import list_incidents
 from streameval.serving.page.compare import answer_compare, every_comparison
 from streameval.serving.page.examples import answer_examples
-from streameval.serving.page.selection import select_segment, select_view
+from streameval.serving.page.selection import select_class, select_segment, select_view
 from streameval.serving.page.summaries import describe_summaries
-from streameval.serving.page.view import describe_segment_value, describe_view, matrix_of
+from streameval.serving.page.view import commonest_confusions, describe_view
 
 Query = Mapping[str, str]
 _SAVED_VALUES, _SAVED_CLASSES = 12, 30
@@ -35,7 +33,7 @@ class Endpoint:
 def every_view(report: Report) -> list[Query]:
     return [
         {"evaluation": report.name, "model": v.model, "version": v.version, "window": v.window}
-        for v in report.views()
+        for v in views(report)
     ]
 
 
@@ -54,16 +52,15 @@ def _narrowings(view: View) -> Iterator[Query]:
     yield {}
     subjects = (incident.subject for incident in view.report.verdicts.incidents)
     failed = [subject for subject in subjects if subject[:2] == view.subject.name]
-    classes = None if view.settings.task == "binary" else ClassView(view)
-    for name, (values, counts) in (classes or view).segments.items():
+    for name, (values, counts) in view.segments.items():
         own = {subject.segment_value for subject in failed if subject.segment == name}
         for value in _worst(values, counts.recall_bounds[1], _SAVED_VALUES, own):
             yield {"segment": name, "segment_value": value}
-    if classes:
-        upper, own = classes.production.classes.recall_bounds[1], {s.class_name for s in failed}
-        confusions = commonest_confusions(classes)
+    if not view.is_binary:
+        upper, own = view.by_class.classes.recall_bounds[1], {s.class_name for s in failed}
+        confusions = commonest_confusions(view)
         own |= {each[side] for each in confusions for side in ("actual", "predicted")}
-        yield from ({"class": name} for name in _worst(classes.names, upper, _SAVED_CLASSES, own))
+        yield from ({"class": name} for name in _worst(view.classes, upper, _SAVED_CLASSES, own))
 
 
 def _worst(names: Sequence[str], upper: Floats, count: int, also: Set[str | None]) -> list[str]:
@@ -84,7 +81,7 @@ def _saved_examples(report: Report) -> list[Query]:
         # Until a window is chosen, the page asks for those of the longest.
         queries += [
             {**query, "window": window, "actual": each["actual"], "predicted": each["predicted"]}
-            for each in commonest_confusions(ClassView(select_view([report], query)))
+            for each in commonest_confusions(select_view([report], query))
             for window in (query["window"], report.longest_window)
         ]
     return queries
@@ -93,12 +90,7 @@ def _saved_examples(report: Report) -> list[Query]:
 def _view(reports: Sequence[Report], query: Query) -> object:
     view = select_view(reports, query)
     part = select_segment(view.report, query)
-    if view.settings.task != "binary":
-        return describe_classes(ClassView(view), query.get("class"), part)
-    if part:
-        floors = describe_floors(view, matrix_of(view.segments, *part), part)
-        return describe_segment_value(view, *part) | {"floors": floors}
-    return describe_view(view) | {"floors": describe_floors(view, view.production)}
+    return describe_view(view, select_class(view, query), part)
 
 
 ENDPOINTS = [

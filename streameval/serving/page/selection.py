@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from streameval.engine.incumbency import incumbents_first
+from streameval.engine.quality import Quality
 from streameval.engine.report import Report
 from streameval.engine.view import View
 
@@ -23,6 +24,17 @@ def select_view(reports: Sequence[Report], wanted: Mapping[str, str]) -> View:
     model = choose(wanted, "model", [model for model, _ in models])
     version = choose(wanted, "version", [version for name, version in models if name == model])
     return View(report, models[model, version], choose(wanted, "window", report.settings.windows))
+
+
+def select_class(quality: Quality, wanted: Mapping[str, str]) -> int | None:
+    """The place of the class that a query names, or of a binary model's only one. None is all."""
+    if quality.is_binary:
+        return 0
+    if "class" not in wanted:
+        return None
+    if (place := quality.place_of(wanted["class"])) is None:
+        raise NoSuchViewError(f"no class {wanted['class']!r}; the view without `class` lists them")
+    return place
 
 
 def select_segment(report: Report, wanted: Mapping[str, str]) -> tuple[str, str] | None:
