@@ -4,9 +4,14 @@ import json
 import re
 import threading
 import uuid
+from base64 import b64decode, b64encode
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
+
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+
+from tests.support.proto_text import proto_text
 
 # A real registry finds no route for an id that is not a 32-bit integer, as for any wrong URL.
 NO_ROUTE = (404, {"error_code": 404, "message": "HTTP 404 Not Found"})
@@ -14,6 +19,10 @@ NO_ROUTE = (404, {"error_code": 404, "message": "HTTP 404 Not Found"})
 
 def no_subject(subject):
     return 404, {"error_code": 40401, "message": f"Subject '{subject}' not found."}
+
+
+def _asks_for_descriptor(query):
+    return (query or {}).get("format") == ["serialized"]
 
 
 class Registry(ThreadingHTTPServer):
@@ -33,8 +42,6 @@ class Registry(ThreadingHTTPServer):
         """The header that each request must have."""
         self.fault = None
         """A status and a body with which to answer everything, or a function that gives them."""
-        self.serializes = True
-        """Whether it knows format=serialized."""
 
     def register(self, subject, schema):
         if schema not in self.schemas:
@@ -82,10 +89,16 @@ class Registry(ThreadingHTTPServer):
         schema["guid"] = str(uuid.UUID(int=schema_id))
         if schema.get("schemaType") == "AVRO":
             del schema["schemaType"]
-        if schema.get("schemaType") == "PROTOBUF" and query is not None:  # noqa: SIM102
-            if not (self.serializes and query.get("format") == ["serialized"]):
-                schema["schema"] = 'syntax = "proto3"; // The source text would follow.'
+        if schema.get("schemaType") == "PROTOBUF" and "{" not in schema["schema"]:
+            # Confluent's Python client registers a descriptor, and registries keep it as text.
+            file = FileDescriptorProto.FromString(b64decode(schema["schema"]))
+            schema["schema"] = (
+                self._serialized(file) if _asks_for_descriptor(query) else proto_text(file)
+            )
         return schema
+
+    def _serialized(self, file):
+        return b64encode(file.SerializeToString()).decode()
 
     def handle_error(self, request, client_address):
         """Clients that hang up or fail the handshake are part of the tests."""
@@ -104,7 +117,21 @@ class Karapace(Registry):
     def _by_id(self, schema_id, query):
         if not any(schema_id in ids for s, ids in self.subjects.items() if s not in self.forbidden):
             return 404, {"error_code": 40403, "message": "Schema not found"}
+        stored = self._described(schema_id, None)
+        if _asks_for_descriptor(query) and (
+            stored.get("references") or "java_multiple_files" in stored["schema"]
+        ):
+            return 500, {"error_code": 500, "message": "Internal server error"}
         return 200, self._described(schema_id, query)
+
+    def _serialized(self, file):
+        """It marks a proto3 `optional` as such but leaves out its oneof, which is invalid."""
+        for message in file.message_type:
+            for field in message.field:
+                if field.proto3_optional:
+                    field.ClearField("oneof_index")
+                    message.oneof_decl.pop()
+        return super()._serialized(file)
 
     def _by_version(self, subject, version, query):
         if subject in self.forbidden:

@@ -20,18 +20,14 @@ _PRIMITIVES = ("null", "boolean", "int", "long", "float", "double", "bytes", "st
 
 class AvroReader:
     def __init__(self, source: Source) -> None:
-        """Raises ValueError."""
         named: dict[str, Any] = {}
         survey = _Survey()
-        try:
-            for text in source.references.values():
-                survey.visit(fastavro.parse_schema(_loaded(text), named))
-            # Only a record carries the named types along, and the schema may be a union.
-            fields = [{"name": "value", "type": _loaded(source.text)}]
-            wrapper = {"type": "record", "name": "_Streameval", "fields": fields}
-            self._schema = fastavro.parse_schema(wrapper, named)
-        except Exception as error:
-            raise ValueError(f"has a schema that is not valid Avro: {error}") from None
+        for text in source.references.values():
+            survey.visit(fastavro.parse_schema(_loaded(text), named))
+        # Only a record carries the named types along, and the schema may be a union.
+        fields = [{"name": "value", "type": _loaded(source.text)}]
+        wrapper = {"type": "record", "name": "_Streameval", "fields": fields}
+        self._schema = fastavro.parse_schema(wrapper, named)
         survey.visit(self._schema)
         # The compiled reader would overflow the C stack on a deep enough value.
         self._read = (_read_py if survey.is_recursive else fastavro).schemaless_reader

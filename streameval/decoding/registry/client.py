@@ -50,16 +50,14 @@ class Registry:
         except (ValueError, TypeError) as error:
             raise ConfigError(f"schema_registry.client_settings: {error}") from None
 
-    def fetch(self, schema_id: int | UUID, subject: str | None, *, serialized: bool) -> Source:
+    def fetch(self, schema_id: int | UUID, subject: str | None) -> Source:
         """Raises `UnknownSchemaError` if the registry lacks it, and else `UnavailableError`.
 
         `subject` is where the schema is expected, which tells the registry its context.
-        `serialized` asks for Protobuf's descriptors in place of its source text.
         """
-        form = "serialized" if serialized else None
         try:
-            schema = self._schema(schema_id, subject, form)
-            return Source(schema.schema_type or "AVRO", _text(schema), self._needs(schema, form))
+            schema = self._schema(schema_id, subject)
+            return Source(schema.schema_type or "AVRO", _text(schema), self._needs(schema))
         except UnknownSchemaError:
             raise
         except _HiddenError as error:
@@ -73,11 +71,11 @@ class Registry:
             self._forget()
         raise UnavailableError(f"the Schema Registry at {self._urls} {problem}")
 
-    def _schema(self, schema_id: int | UUID, subject: str | None, form: str | None) -> Schema:
+    def _schema(self, schema_id: int | UUID, subject: str | None) -> Schema:
         try:
             if isinstance(schema_id, UUID):
-                return self._client.get_schema_by_guid(str(schema_id), fmt=form)
-            return self._by_id(schema_id, subject, form)
+                return self._client.get_schema_by_guid(str(schema_id))
+            return self._by_id(schema_id, subject)
         except SchemaRegistryError as error:
             if not _is_not_found(error):
                 raise
@@ -89,14 +87,14 @@ class Registry:
             )
         raise UnknownSchemaError(f"needs schema {schema_id}, which the registry lacks")
 
-    def _by_id(self, schema_id: int, subject: str | None, form: str | None) -> Schema:
+    def _by_id(self, schema_id: int, subject: str | None) -> Schema:
         try:
-            return self._client.get_schema(schema_id, subject, fmt=form)
+            return self._client.get_schema(schema_id, subject)
         except SchemaRegistryError as error:
             if not (subject and (_is_not_found(error) or error.http_status_code == 403)):
                 raise
         # The producer may name its subjects after records, not topics.
-        return self._client.get_schema(schema_id, fmt=form)
+        return self._client.get_schema(schema_id)
 
     def _shows(self, subject: str) -> bool:
         try:
@@ -107,21 +105,16 @@ class Registry:
             raise
         return True
 
-    def _needs(self, schema: Schema, form: str | None) -> dict[str, str]:
+    def _needs(self, schema: Schema) -> dict[str, str]:
         texts: dict[str, str] = {}
         for reference in schema.references or ():
-            found = self._referenced(str(reference.subject), reference.version or 0, form)
-            texts |= self._needs(found, form) | {str(reference.name): _text(found)}
+            found = self._referenced(str(reference.subject), reference.version or 0)
+            texts |= self._needs(found) | {str(reference.name): _text(found)}
         return texts
 
-    def _referenced(self, subject: str, version: int, form: str | None) -> Schema:
+    def _referenced(self, subject: str, version: int) -> Schema:
         try:
-            found = self._client.get_version(subject, version, deleted=True)
-            if form is None or found.schema_id is None:
-                return found.schema
-            # Karapace gives descriptors only by id, and the client has just cached the text.
-            self._forget()
-            return self._client.get_schema(found.schema_id, found.subject, fmt=form)
+            return self._client.get_version(subject, version, deleted=True).schema
         except SchemaRegistryError as error:
             if not _is_not_found(error):
                 raise

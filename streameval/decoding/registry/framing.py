@@ -78,12 +78,19 @@ class RegistryFormat:
         return refuse
 
     def _new_reader(self, schema_id: int | UUID, subject: str | None) -> Reader:
-        source = self._registry.fetch(schema_id, subject, serialized=self._name == "protobuf")
+        source = self._registry.fetch(schema_id, subject)
         if (name := _FORMATS.get(source.type, source.type)) != self._name:
             raise ValueError(f"has schema {schema_id}, whose format is {name}, not {self._name}")
         if name == "json_schema":
             return parse_json
-        return AvroReader(source) if name == "avro" else ProtobufReader(source, self._shape)
+        try:
+            return AvroReader(source) if name == "avro" else ProtobufReader(source, self._shape)
+        except Exception as error:  # Which one depends on the library and on the schema's fault.
+            # The registry accepted the schema and a producer wrote by it, so the records are good.
+            raise UnavailableError(
+                f"cannot build schema {schema_id} of the Schema Registry, so its records wait: "
+                f"{type(error).__name__}: {error}"
+            ) from None
 
 
 def _unframed(data: bytes, header: bytes | None) -> tuple[int | UUID, bytes]:

@@ -1,7 +1,5 @@
-"""Reads Protobuf by the registry's descriptors, so that users generate no code."""
+"""Reads Protobuf by the writer's schema, so that users generate no code."""
 
-import binascii
-from base64 import b64decode
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -9,7 +7,6 @@ from typing import Any
 # Importing it loads the files that a registry takes as known: google/type/, confluent/ and so on.
 import confluent_kafka.schema_registry.protobuf  # noqa: F401
 from google.protobuf import descriptor_pool
-from google.protobuf.descriptor import FileDescriptor
 from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
@@ -18,7 +15,7 @@ from streameval.decoding.faults import MAX_ITEMS, TooManyItemsError
 from streameval.decoding.frame import Shape
 from streameval.decoding.registry.client import Source
 from streameval.decoding.registry.messages import MessageConverter
-from streameval.errors import UnavailableError
+from streameval.decoding.registry.proto_text import file_descriptor
 
 _MAX_INDEX_BYTES = 100
 # The tag before a nested message, or a string, starts with a byte whose low bits are 2.
@@ -27,21 +24,13 @@ _OTHER_BYTES = bytes(byte for byte in range(256) if byte & 7 != 2)
 
 class ProtobufReader:
     def __init__(self, source: Source, shape: Shape | None) -> None:
-        """Raises ValueError. Only the fields in `shape` are converted."""
+        """Only the fields in `shape` are converted."""
         self._shape, self._pool = shape, descriptor_pool.DescriptorPool()
         self._classes: dict[tuple[int, ...], type[Message]] = {}
-        try:
-            for name, text in source.references.items():
+        for name, text in source.references.items():
+            if not self._add_if_known(name):
                 self._add(name, text)
-            file = self._add("streameval/schema.proto", source.text)
-        except (binascii.Error, UnicodeError):
-            # The records are good, so they must wait.
-            raise UnavailableError(
-                "the Schema Registry does not send Protobuf descriptors in base64; "
-                "it must support format=serialized as Confluent's does"
-            ) from None
-        except (DecodeError, TypeError, KeyError) as error:
-            raise ValueError(f"has a schema that is not valid Protobuf: {error}") from None
+        file = self._add("streameval/schema.proto", source.text)
         self._add_classes(file.package, (), file.message_type)
 
     def __call__(self, payload: bytes) -> Any:
@@ -57,20 +46,24 @@ class ProtobufReader:
         return MessageConverter().convert(message, self._shape)
 
     def _add(self, name: str, text: str) -> FileDescriptorProto:
-        file = FileDescriptorProto.FromString(b64decode(text.encode("ascii"), validate=True))
-        file.name = name
-        if not self._has(name):
-            for dependency in file.dependency:
-                if not self._has(dependency):
-                    self._add_known(descriptor_pool.Default().FindFileByName(dependency))
-            self._pool.Add(file)
+        file = file_descriptor(name, text)
+        # An import that is nowhere to be had matters only if a field needs one of its types.
+        file.dependency[:] = [
+            each for each in file.dependency if self._has(each) or self._add_if_known(each)
+        ]
+        self._pool.Add(file)
         return file
 
-    def _add_known(self, file: FileDescriptor) -> None:
-        if not self._has(file.name):
+    def _add_if_known(self, name: str) -> bool:
+        try:
+            file = descriptor_pool.Default().FindFileByName(name)
+        except KeyError:
+            return False
+        if not self._has(name):
             for dependency in file.dependencies:
-                self._add_known(dependency)
+                self._add_if_known(dependency.name)
             self._pool.AddSerializedFile(file.serialized_pb)
+        return True
 
     def _has(self, name: str) -> bool:
         with suppress(KeyError):

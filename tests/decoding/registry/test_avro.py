@@ -79,7 +79,5 @@ def test_a_default_of_the_wrong_type_does_not_matter(registry):
 
 def test_bytes_that_do_not_fit_the_schema_are_undecodable(registry):
     good = writer(registry, "avro")({"id": "a", "score": 0.5}).value
-    registry.register("broken", {"schema": '{"type": "nonsense"}'})
-    batch = records(good[:-1], good + b"\0", b"\0\0\0\0\2" + good[5:])
-    decoded = reader(registry, "avro").decode(batch)
-    assert reasons(decoded) == dict.fromkeys(range(3), "undecodable")
+    decoded = reader(registry, "avro").decode(records(good[:-1], good + b"\0"))
+    assert reasons(decoded) == dict.fromkeys(range(2), "undecodable")

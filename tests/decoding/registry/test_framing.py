@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from streameval.errors import UnavailableError
 from tests.decoding.registry.writing import SCORED, Short, avro_record, reader, writer
 from tests.decoding.support import Record, hashed, ids_of, reasons, records, table
 
@@ -76,6 +77,26 @@ def test_an_unknown_id_is_undecodable_until_it_is_registered(registry):
     assert registry.requests.count("/schemas/ids/2") == 2  # With the subject, and without.
     writer(registry, "avro", SCORED | {"doc": "the second"})(GOOD)
     assert decoder.decode(records(early)).score.tolist() == [0.25]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("avro", '{"type": "nonsense"}', "nonsense"),
+        ("avro", "{", "JSONDecodeError"),
+        ("protobuf", "message M { Nonsense id = 1; }", "Nonsense"),
+        ("protobuf", "message M {\n string id = 1\n double score = 2; }", "line 3"),
+        ("protobuf", "message M { string id = 1; } }", "line 1"),
+    ],
+)
+def test_a_schema_that_cannot_be_built_drops_no_record(registry, name, text, cause):
+    batch, decoder = records(writer(registry, name)(GOOD)), reader(registry, name)
+    good = registry.schemas[-1]
+    registry.schemas[-1] = good | {"schema": text}
+    with pytest.raises(UnavailableError, match=f"cannot build schema .*{cause}"):
+        decoder.decode(batch)
+    registry.schemas[-1] = good
+    assert decoder.decode(batch).score.tolist() == [0.25]
 
 
 def test_a_record_of_another_format_says_which(registry):

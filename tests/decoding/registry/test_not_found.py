@@ -43,12 +43,6 @@ def test_a_schema_under_another_subject_is_found_by_its_id_alone(registry, refus
     assert reader(registry, "avro").decode(batch).score.tolist() == [0.25]
 
 
-def test_karapace_gives_the_descriptors_of_imports(karapace):
-    batch = records(writer(karapace, "protobuf")(GOOD | {"place": {"country": "NZ"}}))
-    decoded = reader(karapace, "protobuf", segments={"in": "value.place.country"}).decode(batch)
-    assert list(decoded.segments["in"].values) == ["NZ"]
-
-
 @pytest.mark.parametrize("hides_subjects", [False, True])
 @pytest.mark.parametrize("subject", ["t-value", "place.proto"])
 def test_records_wait_for_a_permission_on_karapace(karapace, subject, hides_subjects):

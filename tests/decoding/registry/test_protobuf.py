@@ -1,9 +1,9 @@
 import pytest
 
 from streameval.core.events import fingerprint
-from streameval.errors import UnavailableError
-from tests.decoding.registry.writing import reader, writer
+from tests.decoding.registry.writing import Event, Short, reader, writer
 from tests.decoding.support import NOW, Record, expanded, hashed, ids_of, reasons, records
+from tests.support.registry import Karapace, Registry, running_registry
 
 
 @pytest.mark.parametrize(
@@ -74,8 +74,73 @@ def test_well_known_imports_need_not_be_in_the_registry(registry):
     assert reader(registry, "protobuf", time="value.at").decode(batch).time.tolist() == [NOW]
 
 
-def test_records_wait_for_a_registry_that_can_send_descriptors(registry):
-    batch = records(writer(registry, "protobuf")({"id": "a"}))
-    registry.serializes = False
-    with pytest.raises(UnavailableError, match="format=serialized"):
-        reader(registry, "protobuf").decode(batch)
+@pytest.mark.parametrize("kind", [Registry, Karapace])
+def test_imports_optional_fields_and_maps_are_read_from_any_registry(kind):
+    value = {"id": "a", "place": {"country": "NZ"}, "maybe": 0, "tags": {"tier": "gold"}}
+    paths = {"in": "value.place.country", "maybe": "value.maybe", "tier": "value.tags.tier"}
+    with running_registry(kind=kind) as registry:
+        batch = records(writer(registry, "protobuf")(value))
+        segments = reader(registry, "protobuf", segments=paths).decode(batch).segments
+    assert [expanded(segments[name]) for name in paths] == [["NZ"], ["0"], ["gold"]]
+
+
+def read_by(text, payload, indexes=b"\0"):
+    """What paths see of a message whose schema was registered as this text."""
+    with running_registry(kind=Karapace) as registry:
+        registry.register("t-value", {"schemaType": "PROTOBUF", "schema": text})
+        batch = records(b"\0\0\0\0\1" + indexes + payload)
+        return reader(registry, "protobuf").explain(batch)[0].envelope["value"]
+
+
+HAND_WRITTEN = """
+syntax = "proto3";
+package shop.v1;
+import "validate/validate.proto";  // Only for its options, and not in the registry.
+option java_multiple_files = true;
+option go_package = "example.com//shop";
+message Event {
+  optional int32 /* It's "optional". */ maybe = 8 [
+    // Kafka Connect writes this option without importing it.
+    (confluent.field_meta) = {params: [{key: "connect.type", value: "int8"}]}
+  ];
+  map<string, string> tags = 9;
+  oneof key { string id = 1; int64 serial = 20; }
+  v1.Verdict verdict = 4;
+  reserved 30 to 40;
+  message Short { double score = 1; }
+}
+enum Verdict { option allow_alias = true; OK = 0; FRAUD = 1; STOLEN = 1; }
+service Scoring { rpc Score(Event) returns (Event); }
+"""
+
+
+def test_a_schema_is_read_as_people_write_it():
+    event = Event(id="a", tags={"tier": "gold"}).SerializeToString()
+    expected = {"maybe": None, "tags": {"tier": "gold"}, "id": "a", "serial": None, "verdict": "OK"}
+    assert read_by(HAND_WRITTEN, event) == expected
+
+
+def test_a_map_does_not_shift_the_indexes_of_nested_messages():
+    short, first_in_first = Short(score=0.5).SerializeToString(), bytes([4, 0, 0])
+    assert read_by(HAND_WRITTEN, short, first_in_first) == {"score": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("syntax", "fields", "expected"),
+    [
+        ('syntax = "proto2";', "optional int32 a = 2;", None),
+        ("", "int32 a = 2;", None),  # As Karapace prints a descriptor of proto2.
+        ("", "optional int32 a = 2 [default = -7];", -7),
+        ("", "optional bool a = 2 [default = true];", True),
+        ("", r'optional string a = 2 [default = "é\"//"];', 'é"//'),
+        ("", "optional E a = 2 [default = B]; enum E { A = 1; B = 2; }", "B"),
+        ("", "optional group A = 1 { optional int32 b = 2; }", {"b": 5}),
+        ('syntax = "proto3";', "int32 a = 2; int32 a_b = 3; int32 aB = 4;", 0),
+        ('edition = "2023";', "int32 a = 2;", None),
+        ('edition = "2023";', "int32 a = 2 [features.field_presence = IMPLICIT];", 0),
+        ('edition = "2023"; option features = {field_presence: IMPLICIT};', "int32 a = 2;", 0),
+    ],
+)
+def test_each_syntax_has_its_own_presence_and_defaults(syntax, fields, expected):
+    group_1_with_5_in_field_2 = bytes([0x0B, 0x10, 5, 0x0C])
+    assert read_by(f"{syntax} message M {{ {fields} }}", group_1_with_5_in_field_2)["a"] == expected
