@@ -1,12 +1,15 @@
 """An evaluation's task, the keys that go with each, and the names of its classes."""
 
-from collections.abc import Set
+from collections import Counter
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
-from streameval.config.labels import label_text
-from streameval.config.values import OneOrMore
+from streameval.config.labels import composed, label_text
+from streameval.config.values import OneOrMore, Spell
 from streameval.core.rules import Task
 
 MOST_CLASSES = 10_000
@@ -34,20 +37,48 @@ _TASKS_OF_KEY: dict[str, tuple[Task, ...]] = {
 }
 
 
-def check_task(task: Task, given: Set[str]) -> None:
+@dataclass(frozen=True)
+class ClassKeys:
+    """The text by which each class is counted: its label text, unless two listed ones share that.
+
+    >>> keys = ClassKeys(["a", "A", "Other"])
+    >>> keys.of(" A"), keys.of("OTHER"), keys.names
+    ('A', 'other', {'a': 'a', 'A': 'A', 'other': 'Other'})
+    """
+
+    listed: Sequence[str] = ()
+
+    @cached_property
+    def shared(self) -> set[str]:
+        """The label texts that several of the classes have."""
+        return {text for text, count in Counter(map(label_text, self.listed)).items() if count > 1}
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """How each listed class is spelled, by its key."""
+        return {self.of(name): name for name in self.listed}
+
+    def of(self, value: str | float) -> str:
+        text = label_text(value)
+        return composed(str(value).strip()) if text in self.shared else text
+
+
+def check_task(task: Task, given: Set[str], spell: Spell) -> None:
     """Raises ValueError for a key that would mean nothing, or one that is lacking."""
     for key, tasks in _TASKS_OF_KEY.items():
         if key in given and task not in tasks:
-            raise ValueError(f"`{key}` needs `task: {'` or `task: '.join(tasks)}`, not {task}")
+            needed = " or ".join(spell("task", each) for each in tasks)
+            raise ValueError(f"{spell(key)} needs {needed}, not {task}")
     if task == "binary":
         return
+    score, scores, decision = (spell(f"predictions.{k}") for k in ("score", "scores", "decision"))
     if "predictions.scores" in given:
         if "predictions.score" in given:
-            raise ValueError("set either `predictions.scores` or `predictions.score`, not both")
+            raise ValueError(f"set either {scores} or {score}, not both")
     elif "predictions.decision" not in given:
-        raise ValueError(f"`task: {task}` needs `predictions.scores` or `predictions.decision`")
+        raise ValueError(f"{spell('task', task)} needs {scores} or {decision}")
     elif idle := given & {"threshold", "class_thresholds"}:
-        raise ValueError(f"`{min(idle)}` needs `predictions.scores` to apply to")
+        raise ValueError(f"{spell(min(idle))} needs {scores} to apply to")
 
 
 def _spelled(given: object) -> object:
@@ -57,7 +88,7 @@ def _spelled(given: object) -> object:
 
 
 def _checked_names(names: tuple[str, ...]) -> tuple[str, ...]:
-    seen: dict[str, str] = {}
+    seen = set()
     for name in names:
         text = label_text(name)
         if not 0 < len(text) <= _LONGEST_NAME or not name.isprintable() or text == "__other__":
@@ -65,9 +96,9 @@ def _checked_names(names: tuple[str, ...]) -> tuple[str, ...]:
                 f"{name[:50]!r} cannot name a class; "
                 f"write up to {_LONGEST_NAME} printable characters, other than __other__"
             )
-        if text in seen:
-            raise ValueError(f"{seen[text]!r} and {name!r} are the same class; list it once")
-        seen[text] = name
+        if composed(name) in seen:
+            raise ValueError(f"{name!r} comes twice; list it once")
+        seen.add(composed(name))
     return names
 
 

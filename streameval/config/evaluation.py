@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from streameval.config.alerts import Alerts, Tags
-from streameval.config.classes import ClassNames, check_task
+from streameval.config.classes import ClassKeys, ClassNames, check_task
 from streameval.config.compare import Compare
 from streameval.config.flink import Flink
 from streameval.config.kafka import StartFrom
@@ -28,7 +28,9 @@ from streameval.config.values import (
     Duration,
     OneOrMore,
     Section,
+    Spell,
     Text,
+    as_key,
     parse_duration,
 )
 from streameval.core.comparison.pairing import Ranking
@@ -157,6 +159,9 @@ class Evaluation(Section):
     flink: Flink | None = None
     """Read counts from a Flink job in place of the raw topics."""
 
+    spell: ClassVar[Spell] = staticmethod(as_key)
+    """How messages about this evaluation write its settings."""
+
     @field_validator("positive", "negative", "flagged", "passed", "classes", mode="before")
     @classmethod
     def _refuse_list_without_brackets(cls, given: object) -> object:
@@ -177,12 +182,17 @@ class Evaluation(Section):
         if self.missing_label == "negative":
             given.add("missing_label: negative")
         given |= {f"alerts.{key}" for key in self.alerts.model_fields_set}
-        check_task(self.task, given)
+        check_task(self.task, given, self.spell)
         by_class = {
             "class_thresholds": self.class_thresholds,
             "alerts.classes": self.alerts.classes,
         }
         for key, names in by_class.items():
+            if shared := self.class_keys.shared.intersection(names or ()):
+                raise ValueError(
+                    f"`{key}` ignores case, so {min(shared)!r} could be any of the classes that "
+                    "are spelled so; remove it, or give them names that differ by more"
+                )
             if self.classes and (unknown := {*(names or ())} - self.class_names.keys()):
                 raise ValueError(f"`{key}` has {min(unknown)!r}, which is not in `classes`")
         return self
@@ -203,7 +213,7 @@ class Evaluation(Section):
                 "recent predictions would count as negatives before their labels could come"
             )
         if both := set(self.positive) & set(self.negative_values or ()):
-            raise ValueError(f"{min(both)!r} is in both `positive` and `negative`; set both lists")
+            raise self._in_both(min(both), "positive", "negative")
         return self
 
     @model_validator(mode="after")
@@ -215,11 +225,10 @@ class Evaluation(Section):
                 "a decision already says what the threshold did"
             )
         if predictions.decision is None and (idle := given & {"flagged", "passed"}):
-            raise ValueError(
-                f"`{min(idle)}` lists decisions; set `predictions.decision` to their path"
-            )
+            decision = self.spell("predictions.decision")
+            raise ValueError(f"{self.spell(min(idle))} lists decisions; set {decision} too")
         if both := set(self.flagged) & set(self.passed_values or ()):
-            raise ValueError(f"{min(both)!r} is in both `flagged` and `passed`; set both lists")
+            raise self._in_both(min(both), "flagged", "passed")
         about_scores = given & {"threshold", "thresholds", "score_range", "positive_when"}
         if self.task == "binary" and predictions.score_path is None and about_scores:
             raise ValueError(
@@ -227,7 +236,8 @@ class Evaluation(Section):
                 "none by default; set `predictions.score`, or remove it"
             )
         if self.costs and "amount" in (self.costs.fp, self.costs.fn) and not self.has_amounts:
-            raise ValueError("`costs` uses the amount; set `predictions.amount` or `labels.amount`")
+            places = " or ".join(self.spell(f"{stream}.amount") for stream in self.streams)
+            raise ValueError(f"a cost uses the amount; set {places}")
         return self
 
     @model_validator(mode="after")
@@ -256,10 +266,14 @@ class Evaluation(Section):
         ):
             if outside := [value for value in values if not low <= value <= high]:
                 raise ValueError(
-                    f"`{key}` {outside[0]:g} is outside `score_range` [{low:g}, {high:g}]; "
-                    "change one of them, and write decimals with a point"
+                    f"{self.spell(key)} {outside[0]:g} is outside {self.spell('score_range')} "
+                    f"[{low:g}, {high:g}]; change one of them, and write decimals with a point"
                 )
         return self
+
+    def _in_both(self, value: str, *keys: str) -> ValueError:
+        lists = " and ".join(map(self.spell, keys))
+        return ValueError(f"{value!r} is in both {lists}; set both lists")
 
     @property
     def negative_values(self) -> tuple[str, ...] | None:
@@ -274,9 +288,13 @@ class Evaluation(Section):
         return None if "flagged" in given and "passed" not in given else self.passed
 
     @cached_property
+    def class_keys(self) -> ClassKeys:
+        return ClassKeys(self.classes or ())
+
+    @property
     def class_names(self) -> dict[str, str]:
-        """How `classes` spells each class, by its label text."""
-        return {label_text(name): name for name in self.classes or ()}
+        """How `classes` spells each class, by the text that it is counted under."""
+        return self.class_keys.names
 
     @property
     def streams(self) -> dict[StreamName, Stream]:

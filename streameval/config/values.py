@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, Protocol, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -21,6 +21,21 @@ from streameval.core.types import DAY, HOUR, MILLISECOND, MINUTE, SECOND
 _UNITS = {"ms": MILLISECOND, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)\s*(ms|[smhdw])\s*")
 _LONGEST = 3650 * DAY
+
+
+class Spell(Protocol):
+    """Writes a setting in a message as its user would set it: as a key, or as an option."""
+
+    def __call__(self, key: str, value: object = None) -> str: ...
+
+
+def as_key(key: str, value: object = None) -> str:
+    """The `Spell` of a configuration file.
+
+    >>> as_key("classes"), as_key("task", "multilabel")
+    ('`classes`', '`task: multilabel`')
+    """
+    return f"`{key}`" if value is None else f"`{key}: {value}`"
 
 
 class Section(BaseModel):

@@ -41,6 +41,7 @@ class Events:
     | `segment_N` | the code of the value of segment number N |
     | `actual`, `predicted` | the code of a class, or for multilabel a list of them |
     | `scored`, `scores` | a list of the codes of classes, and one of their scores |
+    | `scores_unknown` | 1 for a multilabel prediction that has a decision, and no usable scores |
 
     A column that is left out is all zeros, or all ones for a weight, or all empty lists.
     """

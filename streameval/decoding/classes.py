@@ -1,77 +1,68 @@
 """The fields of an evaluation with several classes: a class, a list of them, or their scores."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from itertools import chain
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from streameval.config.labels import label_text
+from streameval.config.labels import composed
 from streameval.core.events import fingerprint, starts_of_runs
 from streameval.core.types import Array, Floats, Ints, Mask
 from streameval.decoding import categories
+from streameval.decoding.class_lists import Shapes, names_scores
 from streameval.decoding.columns import Categorical, ClassLists
-from streameval.decoding.faults import (
-    Fault,
-    Faults,
-    MissingError,
-    TooLargeError,
-    convert_each,
-    wrong_type,
-)
+from streameval.decoding.doubts import Doubts
+from streameval.decoding.faults import Fault, Faults, MissingError, convert_each
 from streameval.decoding.frame import Column
 from streameval.decoding.numbers import score_column
+from streameval.decoding.plan import StreamSpec
 from streameval.decoding.text import name_text, refuse_missing_word, scalar_text
+from streameval.sources.literals import is_fragment
 
 
 class ClassReader:
-    """Converts one stream's class fields. `known` has the configured classes, as label text."""
+    """Converts one stream's class fields. `key` is that of the field, such as `label`."""
 
-    def __init__(
-        self, known: Collection[str] | None, score_range: tuple[float, float], longest: int
-    ) -> None:
-        self._known, self._score_range = known, score_range
-        self._longest = max(longest, len(known or ()))
+    def __init__(self, spec: StreamSpec, score_range: tuple[float, float], doubts: Doubts) -> None:
+        self._keys, self._known = spec.classes, spec.classes.names or None
+        self._shapes = Shapes(spec.classes, spec.max_classes, spec.spell)
+        self._score_range, self._spell, self._doubts = score_range, spec.spell, doubts
+        self._is_multiclass = spec.rules[0].task == "multiclass"
 
-    def one(self, values: Column) -> tuple[ClassLists, Faults]:
-        classes, faults = categories.text_column(values, self._class, "")
-        return ClassLists(classes, np.ones(len(values), np.int64)), faults
+    def classes(self, values: Column, key: str) -> tuple[ClassLists, Faults]:
+        """Each event's class, or for multilabel its list of them."""
+        return self._one(values, key) if self._is_multiclass else self._several(values, key)
 
-    def several(self, values: Column) -> tuple[ClassLists, Faults]:
-        """An empty list is valid, and a class that is listed twice counts once."""
-        lists, faults = convert_each(values, self._list, list[Any]())
-        lengths = _lengths(lists)
-        classes, bad = categories.text_column(list(chain.from_iterable(lists)), self._class, "")
-        found = ClassLists(classes, lengths)
-        first = ~_repeats(found)
-        lengths = np.bincount(found.rows[first], minlength=len(lists))
-        distinct = ClassLists(Categorical(classes.values, classes.codes[first]), lengths)
-        return distinct, _by_event(found, bad, "has a class that") | faults
-
-    def scores(self, values: Column) -> tuple[ClassLists, Faults]:
-        """Lists in the order of `classes`, objects by class, or lists of `{label, score}`."""
-        if self._are_plain_lists(values):
-            names, faults = list(self._known or ()), Faults()
-            classes = Categorical(names, np.tile(np.arange(len(names)), len(values)))
-            found = ClassLists(classes, np.full(len(values), len(names)))
-            numbers = list(chain.from_iterable(values))
+    def scores(self, values: Column, beside: Sequence[Column]) -> tuple[ClassLists, Faults]:
+        """`beside` has the fields that may name the items of a list. Names win over positions."""
+        for names in filter(any, beside):
+            values = [
+                {"labels": own, "scores": value} if names_scores(own, value) else value
+                for own, value in zip(names, values, strict=True)
+            ]
+        numbers = list(chain.from_iterable(values)) if self._are_plain_lists(values) else [None]
+        if None not in numbers:
+            known, faults = list(self._known or ()), Faults()
+            classes = Categorical(known, np.tile(np.arange(len(known)), len(values)))
+            found = ClassLists(classes, np.full(len(values), len(known)))
         else:
-            objects, faults = convert_each(values, self._by_class, dict[Any, Any]())
-            classes, bad = categories.text_column(list(chain(*objects)), self._class, "")
+            objects, faults = convert_each(values, self._shapes.scores, dict[Any, Any]())
+            convert = partial(self._class, key="scores")
+            classes, bad = categories.text_column(list(chain(*objects)), convert, "")
             found = ClassLists(classes, _lengths(objects))
-            twice = dict.fromkeys(np.flatnonzero(_repeats(found)).tolist(), Fault("comes twice"))
-            faults |= _by_event(found, twice | bad, "has a class that")
+            twice = Fault(f"comes twice; if they are two, list both in {self._spell('classes')}")
+            bad = dict.fromkeys(np.flatnonzero(_repeats(found)).tolist(), twice) | bad
+            faults |= _by_event(found, bad, "has a class that")
             numbers = list(chain.from_iterable(map(dict.values, objects)))
-        scores, bad = score_column(numbers, *self._score_range)
+        scores, bad = score_column(numbers, *self._score_range, self._spell)
         faults = _by_event(found, bad, "has a score that") | faults
-        return ClassLists(classes, found.lengths, scores), faults
-
-    def some_scores(self, values: Column) -> tuple[ClassLists, Faults]:
-        """The same, where an event must have at least one."""
-        scored, faults = self.scores(values)
-        empty = np.flatnonzero(scored.lengths == 0).tolist()
-        return scored, dict.fromkeys(empty, Fault("is empty")) | faults
+        if self._is_multiclass:
+            empty = np.flatnonzero(found.lengths == 0).tolist()
+            faults = dict.fromkeys(empty, Fault("is empty")) | faults
+        return ClassLists(classes, found.lengths, scores).emptied([*faults]), faults
 
     def highest(self, scored: ClassLists) -> ClassLists:
         """Each event's best class. Of equal ones, the first in `classes`, or else in the event."""
@@ -92,57 +83,68 @@ class ClassReader:
         return ClassLists(Categorical([*names, ""], won), np.ones(len(won), np.int64))
 
     def score_of(self, predicted: ClassLists, scored: ClassLists) -> Floats:
-        """Of each event's predicted class. One that was not scored has the lowest score."""
+        """Of each event's predicted class. One that was left out has the lowest score.
+
+        NaN for an event that has no scores at all.
+        """
         assert scored.scores is not None
         place = {name: code for code, name in enumerate(scored.classes.values)}
         places = np.array([place.get(name, -1) for name in predicted.classes.values], np.int64)
         wanted = np.repeat(places[predicted.classes.codes], scored.lengths)
         items = np.flatnonzero(scored.classes.codes == wanted)
-        scores = np.full(len(scored.lengths), self._score_range[0])
+        scores = np.where(scored.lengths > 0, self._score_range[0], np.nan)
         scores[scored.rows[items]] = scored.scores[items]
         return scores
 
-    def _class(self, value: Any) -> str:
-        text = label_text(scalar_text(value))
+    def _one(self, values: Column, key: str) -> tuple[ClassLists, Faults]:
+        if not {list, dict}.isdisjoint(map(type, values)):
+            values, faults = convert_each(values, self._shapes.one, None)
+            values = [faults.get(position, value) for position, value in enumerate(values)]
+        classes, faults = categories.text_column(values, partial(self._class, key=key), "")
+        return ClassLists(classes, np.ones(len(values), np.int64)), faults
+
+    def _several(self, values: Column, key: str) -> tuple[ClassLists, Faults]:
+        """An empty list is valid, and a class that is listed twice counts once."""
+        lists, faults = convert_each(values, self._shapes.several, list[Any]())
+        items = list(chain.from_iterable(lists))
+        classes, bad = categories.text_column(items, partial(self._listed_class, key=key), "")
+        found = ClassLists(classes, _lengths(lists))
+        first = ~_repeats(found)
+        lengths = np.bincount(found.rows[first], minlength=len(lists))
+        distinct = ClassLists(Categorical(classes.values, classes.codes[first]), lengths)
+        faults = _by_event(found, bad, "has a class that") | faults
+        return distinct.emptied([*faults]), faults
+
+    def _listed_class(self, value: Any, key: str) -> str:
+        if self._known is None and isinstance(value, float) and 0 < value < 1:
+            raise ValueError("is a fraction, as a score would be")
+        if self._known is None and isinstance(value, str) and is_fragment(value.strip()):
+            raise ValueError(
+                "has brackets or quotes, as a piece of a printed list would; read such text with "
+                f"to_list(), or list the classes in {self._spell('classes')}"
+            )
+        return self._class(value, key)
+
+    def _class(self, value: Any, key: str) -> str:
+        text = self._keys.of(scalar_text(value))
         if not text:
             raise MissingError("is empty")
         if self._known is None:
-            refuse_missing_word(value, "`classes`")
+            refuse_missing_word(value, self._spell("classes"))
         elif text not in self._known:
-            raise ValueError("is not one of `classes`")
-        return name_text(text)
-
-    def _list(self, value: Any) -> list[Any]:
-        if not isinstance(value, list):
-            raise wrong_type(value, "a list")
-        self._check_length(value)
-        return value
+            raise ValueError(f"is not one of {self._spell('classes')}; if it is a class, add it")
+        name = name_text(text)
+        if isinstance(value, str) and name == text:
+            self._doubts.note_spelling(key, text, composed(value.strip()))
+        return name
 
     def _are_plain_lists(self, values: Column) -> bool:
         return (
             self._known is not None
             and set(map(type, values)) == {list}
             and set(map(len, values)) == {len(self._known)}
-            and dict not in set(map(type, map(itemgetter(0), values)))
+            and {dict, list}.isdisjoint(map(type, map(itemgetter(0), values)))
         )
-
-    def _by_class(self, value: Any) -> dict[Any, Any]:
-        if not isinstance(value, dict | list):
-            raise wrong_type(value, "a list or an object")
-        self._check_length(value)
-        if isinstance(value, dict):
-            return value
-        if not value or isinstance(value[0], dict):
-            return _labelled_scores(value)
-        if self._known is None:
-            raise ValueError("is a list, so `classes` must say what its items are")
-        if len(value) != len(self._known):
-            raise ValueError(f"has {len(value)} items, and `classes` has {len(self._known)}")
-        return dict(zip(self._known, value, strict=True))
-
-    def _check_length(self, value: Collection[Any]) -> None:
-        if len(value) > self._longest:
-            raise TooLargeError("has more items than `limits.max_classes`")
 
 
 def concatenated(parts: Sequence[ClassLists]) -> ClassLists:
@@ -160,20 +162,6 @@ def fingerprints(lists: ClassLists) -> Array:
     sums = np.append(0, np.cumsum(own[lists.classes.codes]))
     stops = np.cumsum(lists.lengths)
     return np.asarray((sums[stops] - sums[stops - lists.lengths] - 1) % (2**32 - 1) + 1, np.uint32)
-
-
-def _labelled_scores(items: list[Any]) -> dict[Any, Any]:
-    """
-    >>> _labelled_scores([{"label": "joy", "score": 0.9}])
-    {'joy': 0.9}
-    """
-    try:
-        scores = {item["label"]: item["score"] for item in items}
-    except (KeyError, TypeError):
-        raise ValueError("has an item that is not a `label` with its `score`") from None
-    if len(scores) < len(items):
-        raise ValueError("has a class that comes twice")
-    return scores
 
 
 def _lengths(lists: Sequence[Collection[Any]]) -> Ints:

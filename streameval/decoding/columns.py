@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from enum import StrEnum
+from dataclasses import dataclass, field, replace
+from enum import Enum, StrEnum, auto
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -37,6 +37,30 @@ class Rejection(NamedTuple):
     """Names the path and what was wrong. It is logged, so it never quotes the payload."""
 
 
+class Handling(Enum):
+    """What became of a value that is worth a remark. Its event counts in any case."""
+
+    IGNORED = auto()
+    """It was of no use, and the event lacks it."""
+    AMBIGUOUS = auto()
+    """It was ignored because it has two meanings. A command that reads files stops there."""
+    DOUBTED = auto()
+    """It was used as it stands, which may not be what was meant."""
+
+
+class Remark(NamedTuple):
+    """Something to know about a field of some accepted events."""
+
+    field: str
+    """Its key, such as `amount`."""
+    handling: Handling
+    cause: str
+    """Names the path. Of the payload it quotes at most a class, a currency or a near miss."""
+    record: int | None = None
+    """The index of the first record that it is about, and the number of events. None if doubted."""
+    events: int = 0
+
+
 @dataclass(frozen=True)
 class Categorical(Generic[Value]):
     """A column of few distinct values: row i holds `values[codes[i]]`."""
@@ -66,6 +90,12 @@ class ClassLists:
         scores = None if self.scores is None else self.scores[items]
         return ClassLists(classes, self.lengths[keep], scores)
 
+    def emptied(self, events: Sequence[int]) -> "ClassLists":
+        """The same, with no class for these events."""
+        keep = np.ones(len(self.lengths), np.bool_)
+        keep[list(events)] = False
+        return replace(self.selected(keep), lengths=self.lengths * keep) if events else self
+
 
 @dataclass(frozen=True)
 class Decoded:
@@ -78,6 +108,7 @@ class Decoded:
     ids: Array | None
     """uint64 of shape (events, 2): the 16 bytes of `xxh3_128_digest(id)` read little-endian."""
     score: Floats | None = None
+    """NaN for a prediction that has a decision, and no usable score."""
     pair: Categorical[tuple[str, str]] | None = None
     """Model and version. Present for predictions."""
     segments: dict[str, Categorical[str]] = field(default_factory=dict)
@@ -95,3 +126,6 @@ class Decoded:
     rejections: Sequence[Rejection] = ()
     """Examples of the rejected events: the first 1,000, and at least one of each reason."""
     skipped: int = 0
+    remarks: Sequence[Remark] = ()
+    unanswered: "Decoded | None" = None
+    """The predictions that were rejected only for their score or decision, if there are any."""

@@ -46,7 +46,7 @@ class Decoder:
         self._default_model = None if "model" in plan.fields else name_text(spec.default_model)
         self._selector = Selector(plan, keys, needed, spec.max_record_bytes)
         self._fields = FieldReader(plan, spec)
-        self._explainer = Explainer(self._selector, self._fields, values(None))
+        self._explainer = Explainer(self._selector, FieldReader(plan, spec), values(None))
         self.needs_keys = "key" in self._roots
         self.needs_headers = not self._roots.isdisjoint(("headers", "raw_headers"))
 
@@ -81,6 +81,7 @@ class Decoder:
             rejected=losses.rejected,
             rejections=sorted(losses.examples, key=lambda rejection: rejection.record),
             skipped=losses.skipped,
+            remarks=losses.remarks,
         )
 
     def explain(self, records: Records) -> list[Explanation]:

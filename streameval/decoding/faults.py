@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from streameval.core.types import Ints
-from streameval.decoding.columns import Reason, Rejection
+from streameval.decoding.columns import Handling, Reason, Rejection, Remark
 
 Result = TypeVar("Result")
 MAX_EXAMPLES = 1000
@@ -36,6 +36,11 @@ class Fault:
     cause: str
     reason: Reason | None = None
     """None leaves it to the field: a score's fault is `bad_score`."""
+    is_ambiguous: bool = False
+
+    @property
+    def is_missing(self) -> bool:
+        return self.reason is Reason.MISSING_FIELD
 
     @classmethod
     def of(cls, error: ValueError) -> "Fault":
@@ -82,11 +87,20 @@ def wrong_type(value: object, expected: str) -> ValueError:
 
 @dataclass
 class Losses:
-    """The records and rows that gave no event."""
+    """The records and rows that gave no event, and the values that their events do without."""
 
     skipped: int = 0
     rejected: Counter[Reason] = field(default_factory=Counter)
     examples: list[Rejection] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
+
+    def ignore(self, record: Ints, faults: Mapping[int, Fault], key: str, what: str) -> None:
+        """Remarks on each kind of fault in a field that its events can do without."""
+        first = {faults[position]: position for position in sorted(faults, reverse=True)}
+        for fault, count in Counter(faults.values()).items():
+            handling = Handling.AMBIGUOUS if fault.is_ambiguous else Handling.IGNORED
+            cause = f"{what} {fault.cause}"
+            self.remarks.append(Remark(key, handling, cause, int(record[first[fault]]), count))
 
     def reject(self, record: Ints, faults: Mapping[int, Fault], what: str, default: Reason) -> None:
         """Counts faults as rejections. `record` is by position, and `what` starts each cause."""

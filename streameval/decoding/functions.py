@@ -17,6 +17,7 @@ from streameval.decoding.faults import MAX_ITEMS, TooManyItemsError, wrong_type
 from streameval.decoding.json_values import parse_json
 from streameval.decoding.numbers import parse_number
 from streameval.decoding.text import from_bytes, to_bytes
+from streameval.sources.literals import spelled_list
 
 _MAX_INTEGER_BYTES = 32
 
@@ -46,6 +47,15 @@ def split(text: Any, separator: Any) -> list[str]:
     if text.count(separator) > MAX_ITEMS:
         raise TooManyItemsError
     return text.strip("\r\n").split(separator)
+
+
+def to_list(text: Any) -> Any:
+    """The items that a text lists, as a cell of a CSV file would. Anything else stays as it is."""
+    if not isinstance(text, str):
+        return text
+    if len(text) > MAX_ITEMS:
+        raise TooManyItemsError
+    return spelled_list(text) if text.strip() else None
 
 
 def at(items: Any, index: Any) -> Any:
@@ -159,7 +169,7 @@ def _base64(text: Any) -> bytes:
 _OURS: dict[str, Any] = {
     function.__name__: function
     for function in (
-        *(at, index_of, reshape, split, from_json, from_base64),
+        *(at, index_of, reshape, split, to_list, from_json, from_base64),
         *(complement, sigmoid, bucket, big_endian, connect_decimal),
     )
 }

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from streameval.config.streams import Stream
 from streameval.core.types import Array
 from streameval.decoding.columns import Reason
@@ -15,7 +13,6 @@ from streameval.decoding.numbers import number_column
 from streameval.sources.files.columns import Use
 
 MAX_WEIGHT = 1e9
-MAX_AMOUNT = 1e15
 
 
 @dataclass(frozen=True)
@@ -25,13 +22,15 @@ class InputField:
     reason: Reason = Reason.MISSING_FIELD
     """What an event with a bad value is rejected as."""
     to_column: Callable[[Column], tuple[Array, Faults]] | None = None
-    """Gives the event column that is named after the key, and the faults that reject an event.
+    """Gives the event column that is named after the key, and its values' faults.
 
     None for a field whose meaning depends on other settings, which `FieldReader` reads itself.
     """
     is_undoable: bool = False
     """Whether it is still read for the grace after its key is removed, so that the edit can be
     undone. Reading it must then change no count of a configuration that lacks it."""
+    is_optional: bool = False
+    """Whether an event with a bad value still counts, for all that does not need the field."""
 
 
 def _weights(values: Column) -> tuple[Array, Faults]:
@@ -39,19 +38,11 @@ def _weights(values: Column) -> tuple[Array, Faults]:
     return weights, {position: Fault(fault.cause) for position, fault in faults.items()}
 
 
-def _amounts(values: Column) -> tuple[Array, Faults]:
-    """An event may lack its amount. That is saved as 0, so an amount of 0 is saved as -1."""
-    amounts, faults = number_column(values, 0, MAX_AMOUNT)
-    amounts = np.where(amounts == 0, -1, amounts)
-    amounts[list(faults)] = 0
-    return amounts, {p: f for p, f in faults.items() if f.reason is not Reason.MISSING_FIELD}
-
-
 INPUT_FIELDS = {
     "time": InputField(Use.NUMBER | Use.TIME, Reason.BAD_TIME),
     "label": InputField(Use.NUMBER, Reason.BAD_LABEL),
     "weight": InputField(Use.NUMBER, Reason.BAD_WEIGHT, _weights),
-    "amount": InputField(Use.NUMBER, Reason.BAD_AMOUNT, _amounts, is_undoable=True),
+    "amount": InputField(Use.MONEY, Reason.BAD_AMOUNT, is_undoable=True, is_optional=True),
     "score": InputField(Use.NUMBER, Reason.BAD_SCORE, is_undoable=True),
     "model": InputField(Use.NAME),
     "version": InputField(Use.NAME),
@@ -59,7 +50,7 @@ INPUT_FIELDS = {
     "threshold": InputField(Use.NUMBER, Reason.BAD_DECISION, is_undoable=True),
     "outcome_weight": InputField(Use.NUMBER, Reason.BAD_WEIGHT, _weights),
     "scores": InputField(Use.VALUE, Reason.BAD_SCORE),
-    "entity": InputField(Use.TEXT, to_column=entity_column, is_undoable=True),
+    "entity": InputField(Use.TEXT, to_column=entity_column, is_undoable=True, is_optional=True),
 }
 
 

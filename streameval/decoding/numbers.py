@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from streameval.config.values import Spell, as_key
 from streameval.core.types import Floats, Mask
 from streameval.decoding.bulk import (
     MAX_TEXT_LENGTH,
@@ -33,6 +34,8 @@ def parse_number(value: Any) -> float:
     """
     if isinstance(value, str):
         value = _from_text(value.strip())
+    elif isinstance(value, list):
+        raise ValueError("is a list, not a number; pick an item, as with [1]")
     elif isinstance(value, bool) or not isinstance(value, int | float | Decimal):
         raise wrong_type(value, "a number")
     with suppress(OverflowError):
@@ -41,25 +44,28 @@ def parse_number(value: Any) -> float:
     raise ValueError("is not finite")
 
 
-def score_column(values: Column, low: float, high: float) -> tuple[Floats, Faults]:
+def score_column(
+    values: Column, low: float, high: float, spell: Spell = as_key
+) -> tuple[Floats, Faults]:
     """Scores from `low` to `high`. One that rounding took just past an end is that end."""
     if (low, high) == (0, 100):
         # On this range, 91.5% can only mean 91.5.
         values = [v.rstrip().removesuffix("%") if type(v) is str else v for v in values]
-    scores, faults = number_column(values, low, high, slack=ROUNDING * (high - low))
+    cure = f"; if it is right, widen {spell('score_range')}"
+    scores, faults = number_column(values, low, high, slack=ROUNDING * (high - low), cure=cure)
     return scores.clip(low, high), faults
 
 
 def number_column(
-    values: Column, low: float, high: float, slack: float = 0
+    values: Column, low: float, high: float, slack: float = 0, cure: str = ""
 ) -> tuple[Floats, Faults]:
-    """Numbers from `low` to `high`, inclusive, or up to `slack` beyond."""
+    """Numbers from `low` to `high`, or up to `slack` beyond. `cure` ends the others' cause."""
     least, most = low - slack, high + slack
 
     def careful(value: Any) -> float:
         if least <= (number := parse_number(value)) <= most:
             return number
-        raise ValueError(f"is outside [{low:g}, {high:g}]")
+        raise ValueError(f"is outside [{low:g}, {high:g}]{cure}")
 
     def from_floats(floats: Column) -> tuple[Floats, Mask]:
         numbers = np.fromiter(floats, np.float64, len(floats))

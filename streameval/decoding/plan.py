@@ -1,21 +1,25 @@
 """A stream's configuration as compiled paths."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple, Self
 
+from streameval.config.classes import ClassKeys
 from streameval.config.evaluation import StreamName
 from streameval.config.registry import SchemaRegistry
 from streameval.config.root import Config
 from streameval.config.streams import Predictions, Stream
+from streameval.config.values import Spell, as_key
 from streameval.core.production import Production
 from streameval.core.rules import Rules
+from streameval.decoding.class_columns import class_order
+from streameval.decoding.class_lists import NAME_KEYS
 from streameval.decoding.frame import RECORD_ROOTS, ROW_ROOTS, Steps
 from streameval.decoding.input_fields import paths_of
 from streameval.decoding.paths import Path, compile_path
-from streameval.decoding.syntax import Node, conjuncts, parse_path
+from streameval.decoding.syntax import Node, conjuncts, links, parse_path
 from streameval.errors import ConfigError
 
 
@@ -60,11 +64,13 @@ class StreamSpec:
     registry: SchemaRegistry | None = None
     lenient: Collection[str] = ()
     """The keys whose faults reject nothing, as `amount` or `segments.country`."""
-    classes: Sequence[str] | None = None
-    """The configured ones, as label text."""
+    classes: ClassKeys = field(default_factory=ClassKeys)
     max_classes: int = 0
     keeps_ids: bool = False
     """Whether ids are also given as text."""
+    listed: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For `label` and `decision`, the values that count as positive, if any other is negative."""
+    spell: Spell = as_key
 
     @classmethod
     def of(
@@ -87,9 +93,14 @@ class StreamSpec:
             rules=[evaluation.rules],
             max_record_bytes=config.limits.max_record_bytes,
             registry=config.schema_registry,
-            classes=[*evaluation.class_names] or None,
+            classes=evaluation.class_keys,
             max_classes=config.limits.max_classes,
             keeps_ids=evaluation.examples > 0,
+            listed={
+                "label": () if evaluation.negative_values is not None else evaluation.positive,
+                "decision": () if passed is not None else evaluation.flagged,
+            },
+            spell=evaluation.spell,
         )
 
     def widened(
@@ -123,6 +134,15 @@ def _parts(segments: Mapping[str, str | Sequence[str]]) -> dict[str, Sequence[st
     return {name: [path] if isinstance(path, str) else path for name, path in segments.items()}
 
 
+def _column_name(node: Node) -> str:
+    """The names in a path below its root, or in a function's first argument."""
+    chain = links(node)
+    if chain and chain[0]["type"] == "function_expression" and chain[0]["children"]:
+        return _column_name(chain[0]["children"][0])
+    names = [link["value"] for link in chain if link["type"] == "field"]
+    return ".".join(names[1:] or names)
+
+
 def _needs_no_row(path: str) -> bool:
     try:
         parse_path(path, RECORD_ROOTS)
@@ -136,12 +156,15 @@ class Plan:
 
     def __init__(self, spec: StreamSpec) -> None:
         self.key, self.task, stream = spec.key, spec.rules[0].task, spec.stream
+        self._classes, self._spell = spec.classes.listed, spec.spell
         self._roots = RECORD_ROOTS + (ROW_ROOTS if stream.rows is not None else ())
 
         self.rows = None if stream.rows is None else self._field("rows", stream.rows)
         self.where = self._filters(stream.where)
         self.id = [self._field("id", text) for text in spec.id]
         self.fields = {name: self._field(name, text) for name, text in spec.paths.items()}
+        self.score_names = [*self._beside_scores()]
+        """Where a list may name the items of `scores`. No record need have one."""
         self.segments: dict[str, list[Field]] = {}
         for segment, paths in spec.segments.items():
             places = [f"[{n}]" for n in range(len(paths))] if len(paths) > 1 else [""]
@@ -160,15 +183,28 @@ class Plan:
 
     @cached_property
     def roots(self) -> set[str]:
-        return {root for field in self._all_fields() for root in field.path.roots}
+        return {root for each in self._all_fields() for root in each.path.roots}
 
     def lookups(self, root: str) -> list[Steps]:
-        reads = (read for field in self._all_fields() for read in field.path.reads)
+        reads = (read for each in self._all_fields() for read in each.path.reads)
         return [steps for start, steps in reads if start == root]
 
     def _all_fields(self) -> Iterable[Field]:
-        filters = [field for _, field in self.where]
-        return [*filters, *self.id, *self.fields.values(), *([self.rows] if self.rows else [])]
+        filters = [each for _, each in self.where]
+        rows = [self.rows] if self.rows else []
+        return [*filters, *self.id, *self.fields.values(), *rows, *self.score_names]
+
+    def _beside_scores(self) -> Iterable[Field]:
+        if "scores" not in self.fields:
+            return
+        *parent, last = links(self._parsed("scores", self.fields["scores"].text))
+        if not parent or last["type"] != "field":
+            return
+        taken = [each.path.reads for each in self.fields.values()]
+        for key in NAME_KEYS:
+            path = compile_path({"type": "pipe", "children": [*parent, {**last, "value": key}]})
+            if path.reads not in taken:
+                yield Field("scores", key, path)
 
     def _filters(self, where: str | None) -> list[tuple[Stage, Field]]:
         """Each term runs as early as it can without overtaking one that may guard it.
@@ -187,10 +223,29 @@ class Plan:
         return filters
 
     def _field(self, name: str, text: str) -> Field:
-        return Field(name, text, compile_path(self._parsed(name, text)))
+        tree = self._parsed(name, text)
+        if name in ("scores", "label", "decision"):
+            tree = self._in_class_order(name, tree)
+        return Field(name, text, compile_path(tree))
+
+    def _in_class_order(self, name: str, tree: Node) -> Node:
+        """In a list of fields, as `[value.b, value.a]`, each goes to the class of its name."""
+        *start, last = links(tree)
+        if last["type"] != "multi_select_list" or len(last["children"]) != len(self._classes):
+            return tree
+        try:
+            order = class_order([*map(_column_name, last["children"])], self._classes)
+        except ValueError as error:
+            raise ConfigError(f"{self._place_of(name)}: {error}") from None
+        ordered = {**last, "children": [last["children"][position] for position in order]}
+        return {"type": "pipe", "children": [*start, ordered]}
 
     def _parsed(self, name: str, text: str) -> Node:
         try:
             return parse_path(text, RECORD_ROOTS if name == "rows" else self._roots)
         except ValueError as error:
             raise ConfigError(f"{self.key}.{name}: {error}") from None
+
+    def _place_of(self, name: str) -> str:
+        """A key's place in the file, or else the option that stands for it."""
+        return f"{self.key}.{name}" if self._spell is as_key else self._spell(f"predictions.{name}")

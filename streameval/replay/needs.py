@@ -26,7 +26,7 @@ _FIRST_ARGUMENT = {
 
 def needs_of(plans: Iterable[Plan]) -> RequiredColumns:
     uses = defaultdict[str, Use](lambda: Use(0))
-    required, everything = [], False
+    required, everything, plans = [], False, list(plans)
     for task, field in ((plan.task, field) for plan in plans for field in _fields(plan)):
         lookups = [steps for root, steps in field.path.reads if root == "value"]
         everything |= () in lookups
@@ -40,15 +40,18 @@ def needs_of(plans: Iterable[Plan]) -> RequiredColumns:
         tree = parse_path(field.text, RECORD_ROOTS + ROW_ROOTS)
         for name, use in _implied_uses(tree, Use.VALUE if field.name == "where" else Use(0)):
             uses[name] |= use
-    return RequiredColumns(dict(uses), required, everything)
+    beside = (read for plan in plans for field in plan.score_names for read in field.path.reads)
+    optional = {str(steps[0]) for root, steps in beside if root == "value"} - uses.keys()
+    uses.update(dict.fromkeys(sorted(optional), Use.LIST))
+    return RequiredColumns(dict(uses), required, everything, optional)
 
 
 def _use_of(field: Field, columns: int, task: Task) -> Use:
     if field.name == "scores" and columns > 1:
         return Use.NUMBER
     is_plain = _column(parse_path(field.text, RECORD_ROOTS + ROW_ROOTS)) is not None
-    if task == "multilabel" and field.name in ("label", "decision") and is_plain:
-        return Use.LIST
+    if task != "binary" and field.name in ("label", "decision") and is_plain:
+        return Use.LIST if task == "multilabel" else Use.NUMBER | Use.CLASS
     return _USES.get(field.name, Use.NAME)
 
 

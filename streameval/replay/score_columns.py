@@ -30,7 +30,12 @@ class Rivals:
             found.append(_with_new_rejections(decoder.decode(first.records), whole))
             whole = np.intersect1d(whole, found[-1].record)
         start, self.rows = self.rows, self.rows + len(first.records)
-        return [replace(first, decoded=replace(d, ids=_ids(start + d.record))) for d in found]
+        return [replace(first, decoded=_numbered(decoded, start)) for decoded in found]
+
+
+def _numbered(decoded: Decoded, start: int) -> Decoded:
+    unanswered = decoded.unanswered and _numbered(decoded.unanswered, start)
+    return replace(decoded, ids=_ids(start + decoded.record), unanswered=unanswered)
 
 
 def _ids(rows: Ints) -> Array:

@@ -11,6 +11,7 @@ from streameval.core.events import starts_of_runs
 from streameval.core.types import Floats, Ints
 from streameval.decoding.columns import MISSING
 from streameval.decoding.decoder import Decoder
+from streameval.decoding.fields import selected
 from streameval.decoding.plan import StreamSpec
 from streameval.engine.admission import Arrival
 from streameval.sources.protocol import Partition, Records
@@ -93,6 +94,8 @@ class Survey:
         ):
             ends = [*self.class_score_ends, float(scored.scores.min()), float(scored.scores.max())]
             self.class_score_ends = [min(ends), max(ends)]
+        if decoded.score is not None and (unscored := np.isnan(decoded.score)).any():
+            arrival = replace(arrival, decoded=(decoded := selected(decoded, ~unscored)))
         if decoded.score is None or not len(decoded.score):
             return
         self.scored_rows += len(decoded.score)

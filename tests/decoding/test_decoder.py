@@ -126,6 +126,7 @@ def test_explain_shows_what_the_paths_saw():
         **{"value": {"p": [0.5, 3], "other": 1}, "key": {"n": 7}, "headers": {"h": "x"}},
         **{"topic": "t", "timestamp": NOW_MS, "row": 0.5, "index": 0},
     }
-    assert (good.rejection, bad.rejection.cause) == (None, "score (row) is outside [0, 1]")
+    assert good.rejection is None
+    assert bad.rejection.cause.startswith("score (row) is outside [0, 1]")
     assert (tombstone.record, tombstone.skipped) == (1, True)
     assert (broken.envelope["value"], broken.rejection.reason) == (None, "undecodable")

@@ -185,14 +185,14 @@ class ClassScores(OnGrid, frozen=True):
     def entries(self, cases: Cases) -> Iterable[Entries]:
         outcomes, events, actual = cases.outcomes, cases.predictions.events, actual_classes(cases)
         scored, scores = (events.lists_of(name)[outcomes.rows] for name in ("scored", "scores"))
-        if cases.rules.task == "multiclass":
-            # A prediction from before `scores` was set has none.
-            known = np.flatnonzero(scored.lengths)
-            outcomes, actual = outcomes.take(known), actual[known]
-            scored, scores = scored[known], scores[known]
+        # A prediction can have a decision and no scores, as one from before `scores` was set has.
+        is_multiclass = cases.rules.task == "multiclass"
+        known = np.flatnonzero(scored.lengths if is_multiclass else outcomes["scores_unknown"] == 0)
+        outcomes, actual = outcomes.take(known), actual[known]
+        scored, scores = scored[known], scores[known]
         row, code, score = scored.rows, scored.flat, scores.flat.astype(np.float64, copy=False)
         loss = None
-        if cases.rules.task == "multiclass":
+        if is_multiclass:
             positive = code == actual.flat[row]
             likelihood = np.bincount(row[positive], score[positive], len(actual))
             loss = -np.log(likelihood.clip(LEAST_LIKELIHOOD, 1 - LEAST_LIKELIHOOD))

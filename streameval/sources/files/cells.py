@@ -1,16 +1,15 @@
 """What the cells of a delimited file mean."""
 
-import ast
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-import msgspec
-
 from streameval.errors import StreamevalError
 from streameval.sources.files.columns import Use
 from streameval.sources.files.dates import Dates
+from streameval.sources.literals import spelled_list, spelled_value
+from streameval.sources.money import AmbiguousError, CurrencyError, MoneyColumn
 from streameval.sources.rows import TableRows
 
 _DECIMAL = re.compile(r"[-+]?\d*([.,])\d+(?:[eE][-+]?\d+)?(?:[ \xa0\u202f]?%)?", re.ASCII)
@@ -19,12 +18,10 @@ _SPACES = " \xa0\u202f"
 _GROUPED = re.compile(
     rf"([-+]?[1-9]\d{{0,2}})([,.'{_SPACES}])(\d{{3}}(?:\2\d{{3}})*)(?!\2)([.,]\d+)?"
 )
-_BETWEEN_TEXTS = re.compile(r"""(['"])\s+(['"])""")
 _BOOLEANS = {"TRUE": "true", "True": "true", "FALSE": "false", "False": "false"}
+_NUMERIC = Use.NUMBER | Use.MONEY | Use.VALUE
 _TRUTHS = {"true": True, "t": True, "false": False, "f": False}
-# As NumPy, PostgreSQL and Python print them: [0.2 0.8], {0.2,0.8}, (0.2, 0.8).
-_VECTOR = re.compile(r"[\[{(]([-+.\deE,\s]+)[\]})]", re.ASCII)
-_LONGEST_LITERAL = 100_000
+_ONE_HOT = re.compile(r"[\[{(] *[01](\.0*)?([, ]+[01](\.0*)?)++ *[\]})]")
 
 
 class Cells:
@@ -35,22 +32,27 @@ class Cells:
         self._marks: set[str] = set()
         self._thousands_separators: set[str] = set()
         self._dates = Dates()
+        self._money = {name: MoneyColumn() for name, use in uses.items() if Use.MONEY in use}
 
     def table(self, columns: Mapping[str, list[str]], lines: Sequence[int]) -> TableRows:
         """An empty cell is null."""
         texts = dict(columns)
-        numeric = [name for name in texts if self._use(name) & (Use.NUMBER | Use.VALUE)]
+        numeric = [name for name in texts if self._use(name) & _NUMERIC]
         for name in texts:
             if Use.TIME in self._use(name):
                 texts[name] = self._dates.as_iso(texts[name])
         if "," in self._marks or any(self._is_local(name, texts[name]) for name in numeric):
             for name in numeric:
                 self._learn_marks(texts[name])
-            for name in numeric:
+            for name in (name for name in numeric if name not in self._money):
                 cells = zip(texts[name], lines, strict=True)
                 texts[name] = [self._with_point(cell, name, line) for cell, line in cells]
         elif not self._marks:
             self._learn_marks([cell for name in numeric for cell in texts[name][:1000]])
+        for name in self._money.keys() & numeric:
+            if self._money[name].learn(texts[name]):
+                cells = zip(texts[name], lines, strict=True)
+                texts[name] = [self._amount(cell, name, line) for cell, line in cells]
         return TableRows(
             {name: _values(texts[name], self._use(name)) for name in texts}, len(lines)
         )
@@ -81,52 +83,65 @@ class Cells:
         if not (number := _DECIMAL.fullmatch(cell)):
             return cell
         if (self._marks or {"."}) != {number[1]} and _MAYBE_THOUSANDS.fullmatch(cell):
-            raise StreamevalError(
-                f"{self._file}, line {line}: {cell} in column {name!r} could be "
-                f"{cell.replace(number[1], '')} or {float(cell.replace(',', '.')):g}; "
-                "write numbers with one decimal mark and no thousands separator"
-            )
+            whole, fraction = cell.replace(number[1], ""), cell.replace(",", ".")
+            raise self._ambiguous(cell, name, line, whole, fraction)
         return cell.replace(",", ".")
+
+    def _amount(self, cell: str, name: str, line: int) -> str:
+        column = self._money[name]
+        try:
+            number = column.read(cell, self._marks)
+        except AmbiguousError as error:
+            raise self._ambiguous(cell, name, line, *error.args) from None
+        except CurrencyError as error:
+            place = f"{self._file}, line {line}: {cell} in column {name!r}"
+            raise StreamevalError(f"{place} {error}") from None
+        if number == cell and not _MAYBE_THOUSANDS.fullmatch(number):
+            return cell
+        # A fourth decimal tells the decoder that these three are no thousands.
+        number += "0" * bool(_MAYBE_THOUSANDS.fullmatch(number))
+        # It also holds each file to the currency of the others.
+        return f"{number} {column.currency}".strip() if self._use(name) is Use.MONEY else number
+
+    def _ambiguous(
+        self, cell: str, name: str, line: int, whole: str, fraction: str
+    ) -> StreamevalError:
+        return StreamevalError(
+            f"{self._file}, line {line}: {cell} in column {name!r} could be {whole} or "
+            f"{float(fraction):g}; write it as {whole} or {fraction}0, and all numbers with one "
+            "decimal mark and no thousands separator"
+        )
 
 
 def _values(cells: list[str], use: Use) -> Sequence[Any]:
     if Use.LIST in use:
-        return [*map(_spelled_list, cells)]
+        return _lists(cells)
     if use & (Use.NAME | Use.VALUE | Use.BOOLEAN) and not _BOOLEANS.keys().isdisjoint(cells):
         cells = list(map(_BOOLEANS.get, cells, cells))
     # PostgreSQL writes booleans as t and f, but a column that is compared with text has none.
     truths = {} if Use.TEXT in use else _TRUTHS
     if Use.VALUE in use:
-        return [truths[cell] if cell in truths else _spelled_value(cell) for cell in cells]
+        return [truths[cell] if cell in truths else spelled_value(cell) for cell in cells]
     if Use.BOOLEAN in use:
         return [truths.get(cell, cell or None) for cell in cells]
+    if Use.CLASS in use and (vectors := [*filter(_ONE_HOT.fullmatch, set(cells))]):
+        values = {cell: spelled_value(cell) for cell in vectors}
+        return [values.get(cell, cell or None) for cell in cells]
     return cells if all(cells) else [cell or None for cell in cells]
 
 
-def _spelled_list(cell: str) -> Any:
-    """The classes that a cell lists. An empty cell is missing, and `[]` is none.
+def _lists(cells: list[str]) -> list[Any]:
+    """The classes that each cell lists. One that cannot be read stays text, and is then rejected.
 
-    >>> [_spelled_list(cell) for cell in ("a; b", "['a' 'b']", '["a", 1]', "[]", "")]
-    [['a', ' b'], ['a', 'b'], ['a', 1], [], None]
+    A comma parts no cell that another cell shows to be one class.
+
+    >>> _lists(["a, b", "Arts, Crafts", "Arts, Crafts; b", "[]", "", "{a"])
+    [['a', 'b'], ['Arts, Crafts'], ['Arts, Crafts', 'b'], [], None, '{a']
     """
-    if cell.startswith("["):
-        # numpy prints no commas, and Python would read its two texts as one.
-        return _spelled_value(_BETWEEN_TEXTS.sub(r"\1, \2", cell))
-    separator = next((mark for mark in ";|" if mark in cell), ",")
-    return [name for name in cell.split(separator) if name.strip()] if cell else None
-
-
-def _spelled_value(cell: str) -> Any:
-    """The value that a cell spells in JSON, or as a printed vector, list or dictionary.
-
-    >>> [_spelled_value(cell) for cell in ("17", "017", "true", "[0.2 0.8]", "{'a': 1}", "")]
-    [17, '017', True, [0.2, 0.8], {'a': 1}, None]
-    """
-    with suppress(ValueError, RecursionError):
-        return msgspec.json.decode(cell)
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        if vector := _VECTOR.fullmatch(cell):
-            return list(map(float, vector[1].split("," if "," in cell else None)))
-        if cell.startswith(("['", "{'", "[{'")) and len(cell) <= _LONGEST_LITERAL:
-            return ast.literal_eval(cell)
-    return cell or None
+    lists: dict[str, Any] = {"": None}
+    for cell in set(cells) - {""}:
+        with suppress(ValueError):
+            lists[cell] = spelled_list(cell)
+    items = (item for own in lists.values() for item in own or () if isinstance(item, str))
+    lists |= {item: [item] for item in items if "," in item and item in lists}
+    return [*map(lists.get, cells, cells)]

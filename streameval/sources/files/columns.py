@@ -23,6 +23,10 @@ class Use(Flag):
     """A model, version or segment value."""
     NUMBER = auto()
     """May have a decimal comma, and thousands separators."""
+    MONEY = auto()
+    """A number that may also have a currency."""
+    CLASS = auto()
+    """One class, or a 0/1 vector that marks it."""
     LIST = auto()
     """Several classes, in brackets or parted by `;`, `|` or `,`."""
     VALUE = auto()
@@ -43,6 +47,8 @@ class RequiredColumns:
     """A table must have at least one name of each group."""
     everything: bool = False
     """Whether some path reads a row as a whole."""
+    optional: Collection[str] = ()
+    """The names in `uses` that a table seldom has, and that do not tell which row is its header."""
 
     def locate(self, header: Sequence[str], file: File) -> dict[str, int]:
         """Each name's position. Raises `ConfigError` for one that is missing or ambiguous."""
@@ -51,7 +57,7 @@ class RequiredColumns:
         for name in self.uses:
             alike = [i for i, other in enumerate(plain) if other == plain_name(name)]
             candidates = [i for i in alike if header[i] == name] or alike
-            if len(candidates) > 1:
+            if len(candidates) > 1 and name not in self.optional:
                 raise ConfigError(
                     f"{file.name}: {name!r} could be any of the columns "
                     f"{listed([header[i] for i in candidates])}; rename all but one"
@@ -74,7 +80,11 @@ class RequiredColumns:
         return {name: values[plain_name(name)] for name in lacking if plain_name(name) in values}
 
     def count_in(self, header: Sequence[str]) -> int:
-        return len({*map(plain_name, self.uses)} & {*map(plain_name, header)})
+        return len({*map(plain_name, self.expected)} & {*map(plain_name, header)})
+
+    @property
+    def expected(self) -> list[str]:
+        return [name for name in self.uses if name not in self.optional]
 
 
 def plain_name(name: str) -> str:

@@ -45,7 +45,7 @@ def find_header(file: File, needs: RequiredColumns, longest: int) -> Header | No
         rank = (needs.count_in(header.cells), sum(map(bool, header.cells)) > 1)
         if best is None or rank > best_rank:
             best, best_rank = header, rank
-        if rank[0] == len(needs.uses):
+        if rank[0] == len(needs.expected):
             break
     return best and best._replace(has_row_names=_has_row_names(best, top[best.line :]))
 
