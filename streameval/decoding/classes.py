@@ -43,13 +43,18 @@ class ClassReader:
                 {"labels": own, "scores": value} if names_scores(own, value) else value
                 for own, value in zip(names, values, strict=True)
             ]
-        numbers = list(chain.from_iterable(values)) if self._are_plain_lists(values) else [None]
-        if None not in numbers:
+        numbers = list(chain.from_iterable(values)) if self._are_plain_lists(values) else []
+        if numbers and None not in numbers:
             known, faults = list(self._known or ()), Faults()
             classes = Categorical(known, np.tile(np.arange(len(known)), len(values)))
             found = ClassLists(classes, np.full(len(values), len(known)))
         else:
             objects, faults = convert_each(values, self._shapes.scores, dict[Any, Any]())
+            if any(
+                type(v) is list and 0 < len(o) < len(v)
+                for v, o in zip(values, objects, strict=True)
+            ):
+                self._doubts.note_gap("scores")
             convert = partial(self._class, key="scores")
             classes, bad = categories.text_column(list(chain(*objects)), convert, "")
             found = ClassLists(classes, _lengths(objects))

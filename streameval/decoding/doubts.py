@@ -47,6 +47,11 @@ class Doubts:
                     f"two, list all the classes in {self._spell('classes')}",
                 )
 
+    def note_gap(self, key: str) -> None:
+        """Of a list of scores that has a null."""
+        if self._is_new(key, ""):
+            self._remark(key, "lacks some classes' scores, which then count as the lowest")
+
     def take(self) -> list[Remark]:
         remarks, self._remarks = self._remarks, []
         return remarks

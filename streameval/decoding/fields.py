@@ -79,7 +79,8 @@ class FieldReader:
             if field.name.partition("[")[0] in self._lenient:
                 continue
             needed = self._is_needed(field, events)
-            fatal = {p: fault for p, fault in faults.items() if needed[p]}
+            # An event past a limit is refused, whichever field passes it.
+            fatal = {p: f for p, f in faults.items() if needed[p] or f.reason is Reason.TOO_LARGE}
             reason = INPUT_FIELDS[field.name].reason if field.name in INPUT_FIELDS else None
             first = {p: fault for p, fault in fatal.items() if valid[p]}
             losses.reject(frame.record, first, str(field), reason or Reason.MISSING_FIELD)

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from streameval.config.evaluation import Costs, Evaluation
-from streameval.config.labels import label_text
 from streameval.core.classes import ByClass
 from streameval.core.confusion import FN, FP, Confusion
 from streameval.core.types import Floats
@@ -77,8 +76,8 @@ class Quality(ABC):
 
     def place_of(self, name: str) -> int | None:
         """Where a class is in `classes`, under any spelling. None if it is not shown."""
-        places = {label_text(shown): place for place, shown in enumerate(self.classes)}
-        return places.get(label_text(name))
+        key_of = self.settings.class_keys.of
+        return {key_of(shown): place for place, shown in enumerate(self.classes)}.get(key_of(name))
 
     def in_segment_value(self, segment: str, value: str) -> ByClass:
         """The matrices of one segment value, which are empty if these outcomes lack it."""

@@ -150,7 +150,7 @@ class View(Quality):
         if not self.is_binary:
             counts = self.find(ClassMatrix)
             return counts.aggregate.count(counts.cells)
-        if self.has_scores:
+        if self.threshold is not None:
             return self.scores.histogram.count
         return float(self.production.count(TP, FP, FN, TN))
 

@@ -10,8 +10,9 @@ from tests.decoding.support import decoder, records
 
 def evaluated(path, value):
     """What the path gives, or the cause of its failure."""
-    [seen] = decoder(id="`1`", score="`1`", segments={"s": path}).explain(records(value))
-    return seen.rejection.cause if seen.rejection else seen.fields["segments.s"]
+    reading = decoder(id="`1`", score="`1`", segments={"s": path})
+    [seen], remarks = reading.explain(records(value)), reading.decode(records(value)).remarks
+    return remarks[0].cause if remarks else seen.fields["segments.s"]
 
 
 @pytest.mark.parametrize(

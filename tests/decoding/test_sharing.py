@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from streameval.config.loading import parse_config
-from streameval.decoding.columns import Categorical
+from streameval.decoding.columns import Categorical, Decoded
 from streameval.decoding.decoder import Decoder
 from streameval.decoding.json_values import JsonFormat
 from streameval.decoding.plan import StreamSpec
@@ -46,6 +46,8 @@ def decoder_of(name):
 def plain(value):
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, Decoded):
+        return columns(value)
     if isinstance(value, Categorical):
         return expanded(value)
     return value.tolist() if isinstance(value, np.ndarray) else value

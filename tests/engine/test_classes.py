@@ -307,7 +307,7 @@ def test_a_list_in_another_order_is_a_duplicate_and_another_list_a_correction():
         ("multiclass", {"scores": [0.5, 0.3, 0.2]}, "a", "bad_score"),
         ("multiclass", {"scores": [0.5]}, "a", "bad_score"),
         ("multiclass", {"scores": [0.5, "NaN"]}, "a", "bad_score"),
-        ("multiclass", {"scores": [0.5, None]}, "a", "bad_score"),
+        ("multiclass", {"scores": [None, None]}, "a", "missing_field"),
         ("multiclass", {"scores": [0.5, 1.5]}, "a", "bad_score"),
         ("multiclass", {"scores": [True, False]}, "a", "bad_score"),
         ("multiclass", {"scores": {"a": 0.5, "z": 0.5}}, "a", "bad_score"),

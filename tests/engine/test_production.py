@@ -34,15 +34,15 @@ def test_with_no_score_only_what_was_decided_is_exported():
         assert not scrape.series(name)
 
 
-def test_a_bad_decision_or_amount_is_rejected_and_a_missing_amount_is_not():
+def test_a_bad_decision_is_rejected_and_a_bad_amount_costs_only_the_amount():
     rows = [("hold", 1), (None, 1), *(("block", a) for a in (-1, "inf", "many", True, None, "", 8))]
     events = cases(*rows, keys=("action", "amount"))
     labels = [{"id": event["id"], "label": 1} for event in events]
     scrape = scrape_of(events, labels, predictions=DECIDED | {"amount": "value.amount"}, **ACTIONS)
-    assert rejected(scrape) == {"bad_decision": 1, "missing_field": 1, "bad_amount": 4}
-    assert scrape.confusion("decision") == (3, 0, 0, 0)
+    assert rejected(scrape) == {"bad_decision": 1, "missing_field": 1}
+    assert scrape.confusion("decision") == (7, 0, 0, 0)
     assert scrape.value("amount_confusion", cell="tp") == 8
-    assert scrape.value("outcomes_without_amount") == 2
+    assert scrape.value("outcomes_without_amount") == 6
 
 
 def test_the_cheapest_threshold_is_cheapest_in_money():

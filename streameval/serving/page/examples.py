@@ -7,7 +7,6 @@ from heapq import nlargest
 
 from starlette.responses import Response
 
-from streameval.config.labels import label_text
 from streameval.config.values import instant_text
 from streameval.core.comparison.pairing import is_among
 from streameval.core.dictionary import OTHER, Term
@@ -78,7 +77,9 @@ def _class_tests(report: Report, query: Mapping[str, str]) -> Iterator[Callable[
         is_missed = choose(query, "cell", [*_CELLS]) == "fn"
         sides["actual" if is_missed else "predicted"] = query["class"]
     code_of = {term.name[0]: code for code, term in report.classes.items()}
-    wanted = {side: code_of.get(label_text(name)) for side, name in sides.items()}
+    wanted = {
+        side: code_of.get(report.settings.class_keys.of(name)) for side, name in sides.items()
+    }
     yield lambda example: all(getattr(example, side) == code for side, code in wanted.items())
 
 
