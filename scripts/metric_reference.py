@@ -4,7 +4,7 @@ from pathlib import Path
 
 from streameval.serving.catalogue import BUILD_INFO, PREFIX, SECTIONS
 from streameval.serving.catalogue.pipeline import DROPPED_SERIES
-from streameval.serving.status import EVALUATION_UP, LAST_RELOAD
+from streameval.serving.status import CONFIG_METRICS, EVALUATION_UP
 
 PAGE = Path(__file__).parents[1] / "docs" / "metrics.md"
 
@@ -48,7 +48,11 @@ def page():
         parts.append(f"## {section.title}\n\nBy {_listed(section.scope.labels)}.\n")
         parts.append(_table(section.metrics))
     parts += ["## About the export\n\nBy `evaluation`.\n", _table([DROPPED_SERIES])]
-    parts += ["## About the process\n", _table([BUILD_INFO, EVALUATION_UP, LAST_RELOAD]), STANDARD]
+    parts += [
+        "## About the process\n",
+        _table([BUILD_INFO, EVALUATION_UP, *CONFIG_METRICS]),
+        STANDARD,
+    ]
     return "\n".join(parts)
 
 

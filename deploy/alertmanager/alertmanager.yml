@@ -27,6 +27,10 @@ inhibit_rules:
   - source_matchers: ['alertname="StreamevalDown"']
     target_matchers: ['alertname=~"Streameval.+"', 'alertname!="StreamevalDown"']
     equal: [namespace, job]
+  # The alert that names the file says more.
+  - source_matchers: ['alertname="StreamevalConfigFileInvalid"']
+    target_matchers: ['alertname="StreamevalReloadFailed"']
+    equal: [namespace, job]
   # An evaluation that cannot see silences itself alone.
   - source_matchers: ['alertname=~"Streameval(KafkaDown|FallingBehind|EvaluationStopped)"']
     target_matchers: ['alertname=~"Streameval.+"', 'alertname!~"Streameval(Down|KafkaDown|EvaluationStopped)"']

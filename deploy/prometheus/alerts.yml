@@ -12,11 +12,18 @@ groups:
       timestamp(streameval_window_end_timestamp_seconds) - streameval_window_end_timestamp_seconds
   - record: streameval:replica:current
     expr: streameval:replica:delay_seconds < 300
-  # Through up to an hour without one, as in a restart, the last verdicts stand.
+  # A replica lists all its evaluations or none, so one that no list has is no longer configured.
+  - record: streameval:evaluation:removed
+    expr: |
+      group by (namespace, job, evaluation) (present_over_time(streameval_evaluation_up[2h]))
+      and on (namespace, job) streameval_evaluation_up
+      unless on (namespace, job, evaluation) streameval_evaluation_up
+  # Through up to an hour with no current replica, as in a restart, the last verdicts stand.
   - record: streameval:evaluation:away
     expr: |
       group by (namespace, job, evaluation) (present_over_time(streameval:replica:current[1h]))
       unless on (namespace, job, evaluation) streameval:replica:current
+      unless on (namespace, job, evaluation) streameval:evaluation:removed
 
   # Replicas speak as one. To keep your tags, these three drop the labels that tell replicas
   # apart. If your targets have others, add them.
@@ -143,10 +150,14 @@ groups:
       summary: "Kafka deleted records of {{ $labels.evaluation }} before they were read"
       page_url: *view
       runbook_url: *runbook
+  # These two go on for an hour after their problem. `keep_firing_for` would outlast a removal too.
   - alert: StreamevalLabelCoverageBiased
-    expr: streameval:problem:present{problem="label_coverage_biased"}
+    expr: |
+      streameval:problem:present{problem="label_coverage_biased"}
+      or last_over_time(streameval:problem:present{problem="label_coverage_biased"}[1h])
+        and on (namespace, job, evaluation, problem) ALERTS{alertname="StreamevalLabelCoverageBiased", alertstate="firing"}
+        unless on (namespace, job, evaluation) streameval:evaluation:removed
     for: 30m
-    keep_firing_for: 1h
     labels: {severity: warning}
     annotations:
       runbook: docs/alerts.md#streamevallabelcoveragebiased
@@ -154,9 +165,12 @@ groups:
       page_url: *view
       runbook_url: *runbook
   - alert: StreamevalLimitReached
-    expr: streameval:problem:present{problem=~"scores_crowded|names_overflowing"}
+    expr: |
+      streameval:problem:present{problem=~"scores_crowded|names_overflowing"}
+      or last_over_time(streameval:problem:present{problem=~"scores_crowded|names_overflowing"}[1h])
+        and on (namespace, job, evaluation, problem) ALERTS{alertname="StreamevalLimitReached", alertstate="firing"}
+        unless on (namespace, job, evaluation) streameval:evaluation:removed
     for: 30m
-    keep_firing_for: 1h
     labels: {severity: warning}
     annotations:
       runbook: docs/alerts.md#streamevallimitreached
@@ -219,6 +233,13 @@ groups:
     annotations:
       runbook: docs/alerts.md#streamevalreloadfailed
       summary: "{{ $labels.job }} refused its new configuration, and runs an older one"
+  - alert: StreamevalConfigFileInvalid
+    expr: min by (namespace, job, file) (streameval_config_file_valid) == 0
+    for: 2m
+    labels: {severity: warning}
+    annotations:
+      runbook: docs/alerts.md#streamevalconfigfileinvalid
+      summary: "{{ $labels.job }} refused {{ $labels.file }}, which runs as its last good version or not at all"
   - alert: StreamevalReplicaDown
     expr: |
       group by (namespace, job, instance) (

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from streameval.cli.options import ConfigOption, load_checked
+from streameval.cli.options import ConfigOption, check_runnable, load_as_service
 from streameval.cli.replay import FilesArgument, KcatOption, topic_files
 from streameval.errors import StreamevalError
 
@@ -39,7 +39,7 @@ def import_(
     from streameval.sources.files.messages import printable
 
     options = ImportOptions(topic_files(files, kcat), kcat, evaluation or (), time, once)
-    settings = load_checked(config)
+    settings = load_as_service(config, check_runnable).config
     with progress_bar() as on_progress:
         imported = import_history(settings, options, on_progress)
     print(*map(printable, imported.summaries), sep="\n", flush=True)

@@ -5,19 +5,26 @@ from typing import Annotated
 
 import typer
 
-from streameval.cli.options import ConfigOption
+from streameval.cli.options import ConfigOption, OnlyOption, load_as_service
+from streameval.errors import StateError
 
 
 def restore(
     config: ConfigOption,
     archive: Annotated[Path, typer.Argument(metavar="FILE", help="A file that `backup` wrote.")],
+    evaluation: OnlyOption = None,
 ) -> None:
-    """Bring back each evaluation of a backup that has no state. Stop the service first."""
-    from streameval.config.loading import load_config
+    """Bring back each evaluation of a backup that has no state.
+
+    Stop the service first, unless you name evaluations that it is not running.
+    """
     from streameval.state.archive import restore_from
 
-    state_dir = load_config(config).state_dir
-    restored, kept = restore_from(archive, state_dir)
-    print(f"Restored {', '.join(restored)} in {state_dir}.")
-    if kept:
-        print(f"Left {', '.join(kept)} unchanged. To replace a state, `reset` it first.")
+    state_dir = load_as_service(config).config.state_dir
+    outcome = restore_from(archive, state_dir, only=evaluation or ())
+    if outcome.done:
+        print(f"Restored {', '.join(outcome.done)} in {state_dir}.")
+    if outcome.kept:
+        print(f"Left {', '.join(outcome.kept)} unchanged. To replace a state, `reset` it first.")
+    if failures := [f"{name} was not restored: {error}" for name, error in outcome.damaged.items()]:
+        raise StateError("\n".join(failures))

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from streameval.cli.options import ConfigOption, LogLevel, load_checked, start_logging
+from streameval.cli.options import ConfigOption, LogLevel, check_runnable, start_logging
 from streameval.errors import StreamevalError
 
 logger = logging.getLogger(__name__)
@@ -33,8 +33,8 @@ def run(
     if log_format == "json":
         log_as_json()
     try:
-        files = ConfigFiles(config, load_checked, watch=watch)
-        serve_kafka(files.first, files)
+        files = ConfigFiles(config, check_runnable, watch=watch)
+        serve_kafka(files.running.config, files)
     except StreamevalError as error:
         if log_format == "text":
             raise

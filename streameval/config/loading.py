@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -26,36 +27,92 @@ _NUMBER_HINTS = {
 }
 
 
-def load_config(path: Path, check: Callable[[Config], object] = lambda config: None) -> Config:
+Check = Callable[[Config], object]
+"""Raises `ConfigError` for a configuration that the models accept, but that cannot run."""
+
+
+@dataclass(frozen=True)
+class Version:
+    """One file at one time: as it was typed, and with what its references then read."""
+
+    typed: bytes
+    values: dict[str, Any] = field(default_factory=dict)
+    lines: Lines = field(default_factory=dict)
+    problem: str | None = None
+    """Why it has no values."""
+
+    @classmethod
+    def of(cls, file: Path, typed: bytes | OSError) -> "Version":
+        if isinstance(typed, OSError):
+            return cls(b"", problem=f"cannot read {file}: {typed.strerror}")
+        try:
+            document, lines = parse_document(typed)
+        except ConfigError as error:
+            return cls(typed, problem=f"{file}: {error}")
+        if not isinstance(document, dict | None):
+            return cls(typed, problem=f"{file}: the top level: {_EXPECTED_KEYS}")
+        try:
+            return cls(typed, _expanded(document or {}, ()), lines)
+        except ConfigError as error:
+            alone = _Files(file)
+            alone.add(file, cls(typed, lines=lines))
+            return cls(typed, problem=str(alone.located([str(error)])))
+
+
+Versions = Mapping[Path, Version]
+
+
+class WrongFilesError(ConfigError):
+    """An error that lies in these files, the likeliest first."""
+
+    def __init__(self, message: str, *files: Path) -> None:
+        super().__init__(message)
+        self.files = list(files)
+
+
+def load_config(path: Path, check: Check = lambda config: None) -> Config:
     """The configuration in a file, or in a folder's YAML files together.
 
     Raises `ConfigError`, and adds the file and line to one that `check` raises. Its message never
     quotes a line, which could hold a secret.
     """
+    return config_from(path, versions_of(read_config_files(path)), check)
+
+
+def config_from(path: Path, versions: Versions, check: Check) -> Config:
+    """Like `load_config`, with these versions in place of what is at the path."""
     files = _Files(path)
-    for file, data in read_config_files(path).items():
-        files.add(file, data)
+    for file in sorted(versions):
+        files.add(file, versions[file])
     try:
-        config = parse_config(_expanded(files.document, ()))
+        config = parse_config(files.document)
         check(config)
     except ConfigError as error:
-        raise ConfigError(files.located(str(error).split("\n"))) from None
+        raise files.located(str(error).split("\n")) from None
     return config
 
 
-def read_config_files(path: Path) -> dict[Path, bytes]:
-    """The bytes of a file, or of a folder's YAML files. Raises `ConfigError`."""
+def versions_of(contents: Mapping[Path, bytes | OSError]) -> Versions:
+    return {file: Version.of(file, typed) for file, typed in contents.items()}
+
+
+def read_config_files(path: Path) -> dict[Path, bytes | OSError]:
+    """The bytes of a file, or of a folder's YAML files. Raises `ConfigError` if there is none."""
     try:
         files = sorted(filter(_is_yaml, path.iterdir())) if path.is_dir() else [path]
-        contents = {}
-        for file in files:
-            with file.open("rb") as stream:
-                contents[file] = stream.read(MAX_BYTES + 1)
     except OSError as error:
-        raise ConfigError(f"cannot read {error.filename or path}: {error.strerror}") from None
-    if not contents:
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
+    if not files:
         raise ConfigError(f"{path} has no .yaml or .yml file")
-    return contents
+    return {file: _read(file) for file in files}
+
+
+def _read(file: Path) -> bytes | OSError:
+    try:
+        with file.open("rb") as stream:
+            return stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        return error
 
 
 def _is_yaml(file: Path) -> bool:
@@ -74,14 +131,11 @@ class _Files:
         self._path = path
         self._places: dict[str, tuple[Path, int]] = {}
 
-    def add(self, file: Path, data: bytes) -> None:
-        try:
-            document, lines = parse_document(data)
-        except ConfigError as error:
-            raise ConfigError(f"{file}: {error}") from None
-        if not isinstance(document, dict | None):
-            raise ConfigError(f"{file}: the top level: {_EXPECTED_KEYS}")
-        for key, value in (document or {}).items():
+    def add(self, file: Path, version: Version) -> None:
+        if version.problem:
+            raise WrongFilesError(version.problem, file)
+        lines = version.lines
+        for key, value in version.values.items():
             earlier = self.document.get(key)
             if earlier is None:
                 self.document[key] = value
@@ -94,16 +148,17 @@ class _Files:
         for keys, line in lines.items():
             self._places.setdefault(_dotted(keys), (file, line))
 
-    def located(self, problems: Sequence[str]) -> str:
+    def located(self, problems: Sequence[str]) -> ConfigError:
         """Problems that start with a dotted key, each under its file and with its line."""
         by_file = defaultdict(list)
         for problem in problems:
             file, line = self._place(problem)
             by_file[file].append(f"{problem} (line {line})" if line else problem)
-        return "\n".join(
+        message = "\n".join(
             ("\n  " if len(found) > 1 else " ").join([f"{file}:", *found])
             for file, found in by_file.items()
         )
+        return WrongFilesError(message, *by_file)
 
     def _place(self, problem: str) -> tuple[Path, int | None]:
         """Where the longest key that starts the text is. A missing key is at its section."""
@@ -112,9 +167,11 @@ class _Files:
 
     def _set_twice(self, file: Path, keys: tuple[str, ...], lines: Lines) -> ConfigError:
         other, other_line = self._place(f"{_dotted(keys)}:")
-        return ConfigError(
+        return WrongFilesError(
             f"{file}: {_dotted(keys)}: already set on line {other_line} of {other}; "
-            f"rename or remove one (line {lines.get(keys) or lines.get(keys[:1], 1)})"
+            f"rename or remove one (line {lines.get(keys) or lines.get(keys[:1], 1)})",
+            file,
+            other,
         )
 
 
@@ -204,8 +261,8 @@ def _is_by_name(annotation: object) -> bool:
 
 
 def _all_keys(section: type[BaseModel], path: str) -> Iterator[tuple[str, str]]:
-    for name, field in section.model_fields.items():
+    for name, declared in section.model_fields.items():
         yield f"under `{path[:-1]}`" if path else "at the top level", name
-        if inner := section_in(field.annotation):
-            named = "NAME." if _is_by_name(field.annotation) else ""
+        if inner := section_in(declared.annotation):
+            named = "NAME." if _is_by_name(declared.annotation) else ""
             yield from _all_keys(inner, f"{path}{name}.{named}")

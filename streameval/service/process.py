@@ -13,14 +13,15 @@ from streameval.engine.report import Report
 from streameval.errors import StreamevalError
 from streameval.service.loop import OpenSource
 from streameval.service.open_files import file_shortage, raise_file_limit
-from streameval.service.reloading import ConfigFiles
+from streameval.service.reloading import ConfigFiles, removed_states
 from streameval.service.supervisor import Supervisor
 from streameval.service.worker import Feeds
+from streameval.serving.access import exposed_ids_warning
 from streameval.serving.app import create_app
 from streameval.serving.server import listening
 from streameval.sources.protocol import Bookmark, Source
 from streameval.state.claims import Claims
-from streameval.state.directory import evaluation_folder, evaluation_folders, locked
+from streameval.state.directory import locked, unused_folders
 
 logger = logging.getLogger(__name__)
 
@@ -69,13 +70,16 @@ def serve(config: Config, feeds: Feeds, files: ConfigFiles | None = None) -> Non
     with locked(config.state_dir), closing(Claims(config.state_dir)) as claims:
         supervisor = Supervisor(feeds, claims)
         try:
-            with listening(create_app(supervisor, config.http.basic_auth), config.http) as url:
+            with listening(create_app(supervisor, config.http), config.http) as url:
                 logger.info(
                     "streameval %s: the page is at %s/ and metrics at %s/metrics",
                     *(__version__, url, url),
                 )
-                _mention_unused_state(config)
-                supervisor.apply(config)
+                for folder in unused_folders(config.state_dir, config.evaluations):
+                    logger.warning(
+                        "no evaluation uses %s; it is kept until `streameval reset`", folder
+                    )
+                _apply(supervisor, config, files)
                 _supervise(supervisor, signals, files)
         finally:
             supervisor.stop(_STOP_TIMEOUT_S)
@@ -112,19 +116,27 @@ def _supervise(
 
 def _reload(supervisor: Supervisor, files: ConfigFiles) -> None:
     try:
-        config = files.reload()
-    except Exception as error:  # Whatever one team's file sets off must not stop the others.
-        trace = None if isinstance(error, StreamevalError) else error
-        logger.error("reload refused, so nothing changed: %s", error, exc_info=trace)
-        supervisor.last_reload_successful = False
+        files.reload()
+    except StreamevalError as error:
+        logger.error("reload refused, so nothing changed: %s", error)
+        supervisor.config_status = files.status()
         return
     gc.collect()  # What earlier reloads ended is old, and could wait long for a full collection.
-    changes = [f"{how} {', '.join(names)}" for how, names in supervisor.apply(config).items()]
-    supervisor.last_reload_successful = True
-    logger.info("reloaded: %s", "; ".join(changes) or "nothing changed")
+    changes = _apply(supervisor, files.running.config, files, occasion="reload refused a file: ")
+    told = [f"{how} {', '.join(names)}" for how, names in changes.items()]
+    logger.info("reloaded: %s", "; ".join(told) or "nothing changed")
 
 
-def _mention_unused_state(config: Config) -> None:
-    used = {evaluation_folder(config.state_dir, name) for name in config.evaluations}
-    for folder in sorted(set(evaluation_folders(config.state_dir)) - used):
-        logger.warning("no evaluation uses %s; it is kept until `streameval reset`", folder)
+def _apply(
+    supervisor: Supervisor, config: Config, files: ConfigFiles | None, occasion: str = ""
+) -> dict[str, list[str]]:
+    """Puts a configuration into effect, and gives the names of the evaluations that it changes."""
+    if warning := exposed_ids_warning(config):
+        logger.warning("%s", warning)
+    if files:
+        files.remember()
+        supervisor.config_status = files.status()
+        for file in files.running.refused:
+            logger.error("%s%s", occasion, files.running.explanation(file))
+        supervisor.abandon(removed_states(files.running))
+    return supervisor.apply(config)

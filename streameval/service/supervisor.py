@@ -2,13 +2,17 @@
 
 import logging
 import time
+from collections.abc import Iterable
+from pathlib import Path
 
 from streameval.config.root import Config
 from streameval.engine.report import Report
-from streameval.errors import ConfigError, StreamevalError
+from streameval.errors import ConfigError, StateError, StreamevalError
 from streameval.service.worker import Feeds, Worker
-from streameval.serving.status import Status
+from streameval.serving.status import ConfigStatus, Status
 from streameval.state.claims import Claims
+from streameval.state.directory import evaluation_folder
+from streameval.state.store import erase_ids
 
 logger = logging.getLogger(__name__)
 
@@ -19,11 +23,13 @@ class Supervisor:
     """The workers, by evaluation. One thread changes them, and any may read their results."""
 
     def __init__(self, feeds: Feeds, claims: Claims) -> None:
-        self.last_reload_successful = True
+        self.config_status = ConfigStatus()
         self._feeds, self._claims = feeds, claims
         # Replaced whole, never changed, since other threads read it.
         self._workers: dict[str, Worker] = {}
         self._removed: dict[str, Worker] = {}
+        self._abandoned: set[Path] = set()
+        """The states that no evaluation uses, and that may still hold ids."""
 
     def reports(self) -> list[Report]:
         reports = (worker.report for worker in self._workers.values())
@@ -53,7 +59,12 @@ class Supervisor:
             self._removed[name] = self._workers[name]
             self._removed[name].stop()
         self._workers = workers
+        self._abandoned -= {evaluation_folder(config.state_dir, name) for name in workers}
         return {change: names for change, names in changes.items() if names}
+
+    def abandon(self, folders: Iterable[Path]) -> None:
+        """Has the ids in these states erased, as soon as their workers have ended."""
+        self._abandoned = set(folders)
 
     def tend(self) -> None:
         """Tries stopped evaluations again in time. Raises their faults if no other is left."""
@@ -61,6 +72,8 @@ class Supervisor:
             if not worker.is_alive():
                 self._feeds.forget(name)
                 del self._removed[name]
+        in_use = {evaluation_folder(w.config.state_dir, w.name) for w in self._removed.values()}
+        self._abandoned = {f for f in self._abandoned if f in in_use or not _erased_ids(f)}
         failed = {w: w.failed_at for w in self._workers.values() if w.failed_at is not None}
         if len(failed) == len(self._workers):
             kind = ConfigError if all(w.is_misconfigured for w in failed) else StreamevalError
@@ -87,6 +100,15 @@ class Supervisor:
         worker = Worker(own, name, self._feeds, self._claims, predecessor)
         worker.start()
         return worker
+
+
+def _erased_ids(folder: Path) -> bool:
+    """False if it must be tried again, since a backup is reading the state."""
+    try:
+        return erase_ids(folder)
+    except StateError as error:
+        logger.warning("the ids of a removed evaluation could not be erased: %s", error)
+        return True
 
 
 def _settings(config: Config, name: str) -> object:

@@ -1,25 +1,23 @@
 """The HTTP routes."""
 
-import base64
-import secrets
 from collections.abc import AsyncIterator, Sequence
 from typing import Protocol
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.applications import Starlette
-from starlette.datastructures import Headers
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
 
-from streameval.config.http import BasicAuth
+from streameval.config.http import Http
 from streameval.engine.report import Report
+from streameval.serving.access import HostGate, PasswordGate, is_loopback
 from streameval.serving.exposition import Scrapes
 from streameval.serving.page.routes import routes as page_routes
-from streameval.serving.status import Status, process_text
+from streameval.serving.status import ConfigStatus, Status, process_text
+from streameval.serving.turns import Turns
 
 _HEALTHY, _READY = "/-/healthy", "/-/ready"
 
@@ -28,24 +26,26 @@ class Service(Protocol):
     """What the routes ask of the running service, from any thread. Nothing here may block."""
 
     @property
-    def last_reload_successful(self) -> bool: ...
+    def config_status(self) -> ConfigStatus: ...
 
     def reports(self) -> Sequence[Report]: ...
 
     def statuses(self) -> Sequence[Status]: ...
 
 
-def create_app(service: Service, basic_auth: BasicAuth | None = None) -> Starlette:
+def create_app(service: Service, http: Http) -> Starlette:
     scrapes = Scrapes()
 
     def metrics(request: Request) -> Response:
-        own = process_text(service.statuses(), service.last_reload_successful)
+        own = process_text(service.statuses(), service.config_status)
         parts = _in_turn(scrapes.text(service.reports()), own)
         return StreamingResponse(parts, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     # The probes run on the event loop, so they answer while the thread pool is busy.
     async def healthy(request: Request) -> Response:
-        return _probe([status for status in service.statuses() if status.stuck])
+        statuses = service.statuses()
+        stuck = [status for status in statuses if status.stuck]
+        return _probe([] if "any" in request.query_params and len(stuck) < len(statuses) else stuck)
 
     async def ready(request: Request) -> Response:
         statuses, query = service.statuses(), request.query_params
@@ -59,13 +59,18 @@ def create_app(service: Service, basic_auth: BasicAuth | None = None) -> Starlet
         return _probe([] if "any" in query and len(unready) < len(statuses) else unready)
 
     middleware = [Middleware(GZipMiddleware, compresslevel=1)]
-    if basic_auth is not None:
-        middleware.append(Middleware(_PasswordGate, basic_auth))
+    if http.basic_auth is not None:
+        middleware.append(Middleware(PasswordGate, http.basic_auth, open_paths=(_HEALTHY, _READY)))
+    elif is_loopback(http):
+        middleware.append(Middleware(HostGate, http, service.reports))
+    middleware.append(Middleware(Turns, service.reports))
     routes = [
         Route("/metrics", metrics),
         Route(_HEALTHY, healthy),
         Route(_READY, ready),
-        *page_routes(service.reports, statuses=service.statuses),
+        *page_routes(
+            service.reports, statuses=service.statuses, config=lambda: service.config_status
+        ),
     ]
     return Starlette(routes=routes, middleware=middleware)
 
@@ -79,22 +84,3 @@ async def _in_turn(*parts: bytes) -> AsyncIterator[bytes]:
 def _probe(failing: Sequence[Status]) -> Response:
     reasons = "".join(f"{status.name}: {status.why_unready}\n" for status in failing)
     return PlainTextResponse(reasons or "ok\n", 503 if reasons else 200)
-
-
-class _PasswordGate:
-    """Basic authentication. It lets the probes through, which an orchestrator sends without."""
-
-    def __init__(self, app: ASGIApp, auth: BasicAuth) -> None:
-        self._app = app
-        self._token = base64.b64encode(
-            f"{auth.username}:{auth.password.get_secret_value()}".encode()
-        )
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
-        known = scheme.lower() == "basic" and secrets.compare_digest(token.encode(), self._token)
-        if known or scope["path"] in (_HEALTHY, _READY):
-            await self._app(scope, receive, send)
-        else:
-            challenge = {"WWW-Authenticate": 'Basic realm="streameval", charset="UTF-8"'}
-            await PlainTextResponse("unauthorized\n", 401, challenge)(scope, receive, send)

@@ -1,7 +1,8 @@
 """How the process and each of its evaluations are doing, and the metrics that say so."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from prometheus_client import Metric as Family
 from prometheus_client import ProcessCollector, generate_latest
@@ -23,35 +24,60 @@ class Status:
     stuck: bool = False
 
 
+@dataclass(frozen=True)
+class ConfigStatus:
+    """Whether the configuration that runs is the one in the files."""
+
+    is_current: bool = True
+    files: Mapping[str, str | None] = field(default_factory=dict)
+    """By each file's name, why it was refused. None if it runs as it is."""
+
+
 EVALUATION_UP = Metric[Status](
     "evaluation_up",
     "0 while the evaluation has stopped on a fault, and exports nothing else. Has its tags too.",
     lambda status: [(status.name, status.fault is None)],
     ("evaluation",),
 )
-LAST_RELOAD = Metric[bool](
-    "config_last_reload_successful",
-    "0 if the last reload was refused, so that an older configuration is running.",
-    lambda successful: [(successful,)],
+CONFIG_METRICS = (
+    Metric[ConfigStatus](
+        "config_last_reload_successful",
+        "0 if the last start or reload refused any file, so that an older configuration runs.",
+        lambda config: [(config.is_current,)],
+    ),
+    Metric[ConfigStatus](
+        "config_file_valid",
+        "0 while the file is refused, and runs as its last good version or is left out. Else 1.",
+        lambda config: [(name, refusal is None) for name, refusal in config.files.items()],
+        ("file",),
+    ),
 )
 _STANDARD = ProcessCollector(registry=None)
 
 
-def process_text(statuses: Sequence[Status], last_reload_successful: bool) -> bytes:
+def process_text(statuses: Sequence[Status], config: ConfigStatus) -> bytes:
     """The part of a scrape that comes from no report."""
-    return generate_latest(_Process(statuses, last_reload_successful))
+    return generate_latest(_Process(statuses, config))
 
 
 @dataclass(frozen=True)
 class _Process(Collector):
     statuses: Sequence[Status]
-    last_reload_successful: bool
+    config: ConfigStatus
 
     def collect(self) -> Iterator[Family]:
-        up, reload = (Family(PREFIX + m.name, m.help, m.kind) for m in (EVALUATION_UP, LAST_RELOAD))
+        up = _family(EVALUATION_UP)
         for status in self.statuses:
             for name, value in EVALUATION_UP.read(status):
                 up.add_sample(up.name, {**status.tags, "evaluation": name}, value)
-        for (value,) in LAST_RELOAD.read(self.last_reload_successful):
-            reload.add_sample(reload.name, {}, value)
-        yield from (up, reload, *_STANDARD.collect())
+        yield up
+        for metric in CONFIG_METRICS:
+            family = _family(metric)
+            for *labels, value in metric.read(self.config):
+                family.add_sample(family.name, dict(zip(metric.labels, labels, strict=True)), value)
+            yield family
+        yield from _STANDARD.collect()
+
+
+def _family(metric: Metric[Any]) -> Family:
+    return Family(PREFIX + metric.name, metric.help, metric.kind)

@@ -13,10 +13,10 @@ from pathlib import Path
 import xxhash
 
 from streameval.errors import StateError
-from streameval.state.directory import locked
+from streameval.state.directory import CLAIMS, locked, open_lock_file
 from streameval.state.disk import explaining_failures
 
-_FILE = "claims"
+STOP_IT = "Stop the service, or remove the evaluation from its configuration and reload."
 _HELD, _WANTED = 0, 1
 
 
@@ -25,8 +25,7 @@ class Claims:
 
     def __init__(self, state_dir: Path) -> None:
         with explaining_failures(state_dir):
-            state_dir.mkdir(parents=True, exist_ok=True)
-            self._file = (state_dir / _FILE).open("a+b")
+            self._file = open_lock_file(state_dir, CLAIMS)
 
     def take(self, evaluation: str) -> bool:
         """Claims an evaluation, unless another process has it."""
@@ -65,7 +64,7 @@ def taking(
 
     With patience, it asks a running service to pause them for as long as the block lasts.
     """
-    if not (state_dir / _FILE).exists():
+    if not (state_dir / CLAIMS).exists():
         with locked(state_dir):
             pass  # Release 0.1.0 makes no claims, so this is the only sign that it is running.
     with closing(Claims(state_dir)) as claims:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from streameval.state.erasure import Erasure
+
 # On macOS only `fullfsync` reaches the disk itself. Elsewhere it does nothing.
 DURABLE = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
 
@@ -17,6 +19,7 @@ class Database:
         self._uri = f"{path.absolute().as_uri()}?mode=rw"
         self._connection: sqlite3.Connection | None = self._connect()
         self._is_closed = False
+        self._erasure = Erasure()
 
     @property
     def connection(self) -> sqlite3.Connection:
@@ -32,8 +35,14 @@ class Database:
     def executemany(self, statement: str, rows: Iterable[Sequence[Any]]) -> sqlite3.Cursor:
         return self.connection.executemany(statement, rows)
 
+    def erasing(self) -> "Database":
+        """Itself, for a statement whose deleted rows must leave the files as well as the table."""
+        self.execute("PRAGMA secure_delete = ON")  # The setting ends with the connection.
+        self._erasure.note_deletion()
+        return self
+
     def commit(self) -> None:
-        self.connection.commit()
+        self._erasure.commit(self.connection)
         self.connection.execute("BEGIN")
 
     def release(self) -> None:

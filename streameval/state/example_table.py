@@ -16,18 +16,19 @@ class ExampleTable:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        db.execute(
+        # The last run may have ended before it had erased all that it deleted.
+        db.erasing().execute(
             "CREATE TABLE IF NOT EXISTS examples (time INTEGER, id INTEGER, model INTEGER, "
             "example BLOB, PRIMARY KEY (time, id, model)) WITHOUT ROWID"
         )
 
     def put(self, examples: Iterable[tuple[Key, Example]]) -> None:
-        rows = ((*key, msgspec.msgpack.encode(example)) for key, example in examples)
-        _erasing(self._db).executemany("REPLACE INTO examples VALUES (?, ?, ?, ?)", rows)
+        if rows := [(*key, msgspec.msgpack.encode(example)) for key, example in examples]:
+            self._db.erasing().executemany("REPLACE INTO examples VALUES (?, ?, ?, ?)", rows)
 
     def delete(self, keys: Iterable[Key]) -> None:
         statement = "DELETE FROM examples WHERE time = ? AND id = ? AND model = ?"
-        _erasing(self._db).executemany(statement, keys)
+        self._db.erasing().executemany(statement, keys)
 
     def between(self, after: int, until: int) -> Iterator[dict[Key, Example]]:
         """In pages, the oldest first. The table may be changed between two of them."""
@@ -42,10 +43,4 @@ class ExampleTable:
 
 
 def drop_examples(db: Database) -> None:
-    _erasing(db).execute("DROP TABLE IF EXISTS examples")
-
-
-def _erasing(db: Database) -> Database:
-    """Otherwise a deleted id would stay in its page. The setting ends with the connection."""
-    db.execute("PRAGMA secure_delete = ON")
-    return db
+    db.erasing().execute("DROP TABLE IF EXISTS examples")

@@ -15,6 +15,7 @@ from streameval.core.events import WEIGHTS, Events, expand_ranges, starts_of_run
 from streameval.core.lists import Lists
 from streameval.core.types import Array, Ints
 from streameval.state.disk import damaged, sync
+from streameval.state.private import private
 
 _ROWS_PER_SLICE = 200_000
 _ROWS_PER_FILTER_WORD = 4
@@ -157,7 +158,7 @@ def write_run(
     words = np.zeros(_word_count(rows), "<u8")
     newest = []
     # Plain writes report a full disk as an error. Through a memory map it would be a crash.
-    with path.open("x+b") as file:
+    with open(path, "x+b", opener=private) as file:
         written = dict.fromkeys(parts, 0)
 
         def append(name: str, values: Array) -> None:

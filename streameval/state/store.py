@@ -8,8 +8,10 @@ import zstandard
 
 from streameval.state.database import DURABLE, Database
 from streameval.state.disk import damaged, explaining_failures, sync
+from streameval.state.erasure import delete_ids, empty_log
 from streameval.state.index import RUN_SUFFIX, EventIndex
 from streameval.state.manifest import TABLES, Manifest, read_manifest, write_manifest
+from streameval.state.private import FILE_MODE, FOLDER_MODE
 
 DATABASE = "state.sqlite"
 
@@ -61,6 +63,18 @@ def last_manifest(folder: Path) -> Manifest | None:
             return read_manifest(db, folder)
 
 
+def erase_ids(folder: Path) -> bool:
+    """Deletes the ids in a state that nothing runs on. False while a reader needs them."""
+    with explaining_failures(folder):
+        if not (folder / DATABASE).exists():
+            return True
+        with closing(sqlite3.connect(folder / DATABASE)) as db:
+            read_manifest(db, folder)  # A state that is refused must be left as it is.
+            with db:
+                delete_ids(db)
+            return empty_log(db)
+
+
 def check_database(db: sqlite3.Connection, folder: Path) -> None:
     """Verifies SQLite's own structure, and the checksum of each chunk of counts."""
     if (verdict := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
@@ -74,10 +88,11 @@ def _create(folder: Path) -> None:
     """Makes an empty state. It appears whole or not at all, so an empty file is always damage."""
     if any(folder.glob(f"*{RUN_SUFFIX}")) or any(folder.glob(f"{DATABASE}-*")):
         raise damaged(folder, f"{DATABASE} is missing")
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(FOLDER_MODE, parents=True, exist_ok=True)
     draft = folder / "draft.sqlite"
     for leftover in folder.glob(f"{draft.name}*"):
         leftover.unlink()
+    draft.touch(FILE_MODE)  # SQLite gives its logs the same mode.
     with closing(sqlite3.connect(draft)) as db, db:
         db.executescript(f"PRAGMA auto_vacuum = FULL; {DURABLE} BEGIN; {'; '.join(TABLES)}")
         write_manifest(db, Manifest())

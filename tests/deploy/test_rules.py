@@ -6,7 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from streameval.serving.catalogue import BUILD_INFO, PREFIX, SECTIONS
-from streameval.serving.status import EVALUATION_UP, LAST_RELOAD
+from streameval.serving.status import CONFIG_METRICS, EVALUATION_UP
 from tests.deploy.promtool import DEPLOY, RULES, check_rules, expecting, input_series
 
 (GROUP,) = YAML(typ="safe").load(RULES)["groups"]
@@ -87,7 +87,12 @@ def test_every_released_alert_keeps_its_name():
 
 
 def test_the_rules_read_only_metrics_that_exist():
-    metrics = [BUILD_INFO, EVALUATION_UP, LAST_RELOAD, *(m for s in SECTIONS for m in s.metrics)]
+    metrics = [
+        BUILD_INFO,
+        EVALUATION_UP,
+        *CONFIG_METRICS,
+        *(m for s in SECTIONS for m in s.metrics),
+    ]
     read = set(re.findall(r"streameval_\w+\b(?!%)", RULES.read_text()))
     assert read <= {PREFIX + metric.name for metric in metrics}
 
@@ -131,6 +136,43 @@ def test_an_outage_revives_no_alert_that_had_ended(tmp_path):
 def test_a_verdict_stands_for_an_hour_at_most_without_the_service(tmp_path):
     series = replica(verdicts=[(FLOOR, during(2))], away=during(5))
     assert_firing(tmp_path, series, {60: ["Down", "RecallBelowFloor"], 70: ["Down"]})
+
+
+@pytest.mark.parametrize(
+    ("labels", "name", "removed_at", "ended_at"),
+    [
+        (FLOOR, "RecallBelowFloor", 10, 10),
+        ({"problem": "labels_stopped"}, "LabelsStopped", 10, 16),
+        ({"problem": "names_overflowing"}, "LimitReached", 40, 40),
+        ({"problem": "label_coverage_biased"}, "LabelCoverageBiased", 40, 40),
+    ],
+)
+def test_the_alerts_of_a_removed_evaluation_end(tmp_path, labels, name, removed_at, ended_at):
+    gone = replica(evaluation="gone", verdicts=[(labels, during(2))], away=during(removed_at))
+    assert_firing(tmp_path, replica() + gone, {removed_at - 1: [name], ended_at: []})
+
+
+def test_a_pending_alert_of_a_removed_evaluation_never_fires(tmp_path):
+    verdicts = [({"problem": "labels_not_matching"}, during(2))]
+    gone = replica(evaluation="gone", verdicts=verdicts, away=during(8))
+    assert_firing(tmp_path, replica() + gone, {minute: [] for minute in range(30)})
+
+
+def test_a_slow_warning_outlasts_its_problem_by_an_hour_but_only_once_it_has_fired(tmp_path):
+    lasting, brief = ([({"problem": "names_overflowing"}, during(0, end))] for end in (35, 20))
+    assert_firing(tmp_path, replica(verdicts=lasting), {90: ["LimitReached"], 96: []})
+    assert_firing(tmp_path, replica(verdicts=brief), {35: []})
+
+
+def test_a_refused_file_is_named(tmp_path):
+    target = {"job": "streameval", "instance": "a:19746"}
+    series = [
+        input_series(f"{PREFIX}config_file_valid", target | {"file": file}, [valid] * MINUTES)
+        for file, valid in {"risk.yaml": 0, "ads.yaml": 1}.items()
+    ]
+    labels = {"alertname": "StreamevalConfigFileInvalid", "file": "risk.yaml"}
+    query = 'group by (alertname, file) (ALERTS{alertstate="firing"})'
+    check_rules(tmp_path, series, [expecting(query, 3, [(labels, 1)])])
 
 
 def test_a_backlog_raises_no_alert_about_the_past(tmp_path):

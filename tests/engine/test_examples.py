@@ -3,6 +3,7 @@
 import csv
 import io
 import logging
+import re
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from streameval.flink.job import job_sql
 from streameval.serving.exposition import render
 from streameval.serving.page.examples import answer_examples
 from streameval.serving.page.selection import NoSuchViewError
+from streameval.state import erasure
 from tests.support.evaluating import NAME, START, config_of, report_of
 
 SHOPS = {"segments": {"shop": "value.shop"}}
@@ -195,3 +197,26 @@ def test_the_key_is_refused_where_there_are_no_ids():
         config_of(examples=5, labels=None, predictions={"label": "value.label"})
     with pytest.raises(ConfigError, match="examples"):
         job_sql(config_of(examples=5), NAME, 0)
+
+
+def test_no_deleted_id_stays_in_any_file_of_a_busy_state(engine_with, monkeypatch):
+    monkeypatch.setattr(erasure, "ERASE_WITHIN_S", 0)
+    monkeypatch.setattr(erasure, "_REWRITING_SHARE", float("inf"))
+    engine, rng = (
+        engine_with(examples=300, windows=["5m"], predictions=SHOPS),
+        np.random.default_rng(1),
+    )
+    for start in range(0, 900, 30):
+        ids = [f"secret-{start}-{n}-{'x' * rng.integers(40)}." for n in range(300)]
+        ats = (start + 30 * rng.random(len(ids))).tolist()
+        engine.feed(
+            [
+                {"id": id, "score": 0, "shop": f"s{hash(at) % 5}", "at": at}
+                for id, at in zip(ids, ats, strict=True)
+            ],
+            [{"id": id, "label": 1, "at": at} for id, at in zip(ids, ats, strict=True)],
+        )
+        mended = [{"id": id, "label": 0, "at": start + 30} for id in ids[::3]]
+        engine.commit().feed(labels=mended).advance(start + 30).commit()
+        kept = {example.id.encode() for example in engine.report().examples.values()}
+        assert set(re.findall(rb"secret-\d+-\d+-x*\.", on_disk(engine))) == kept

@@ -151,11 +151,12 @@ def test_a_stuck_loop_fails_the_health_probe(tmp_path, monkeypatch):
     http = config.http.model_copy(update={"listen": "127.0.0.1:0"})
     feeds = worker.Feeds(lambda _: lambda _, topics, *__, **___: Hanging(topics))
     supervisor = Supervisor(feeds, Claims(tmp_path))
-    with listening(create_app(supervisor), http) as url:
+    with listening(create_app(supervisor, http), http) as url:
         assert fetch(f"{url}/-/ready") == (503, "starting\n")
         supervisor.apply(config.model_copy(update={"state_dir": tmp_path}))
         eventually(lambda: fetch(f"{url}/-/healthy")[0] == 503)
         assert fetch(f"{url}/metrics")[0] == 200
+        assert fetch(f"{url}/-/healthy?any")[0] == 503, "it is the only one"
 
         supervisor.apply(config_of(threshold=0.7).model_copy(update={"state_dir": tmp_path}))
         assert fetch(f"{url}/-/healthy")[0] == 503, "an edit must not hide it"

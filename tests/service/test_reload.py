@@ -88,7 +88,7 @@ def test_watch_follows_a_config_map_and_logs_json(topics, tmp_path):
         eventually(lambda: service.scrape().value("config_last_reload_successful") == 0)
         assert "process_resident_memory_bytes" in {s.name for s in service.scrape().samples}
         assert service.stop() == 0
-        assert service.start().process.wait(60) == 2
+        service.start().await_ready("?evaluation=spam")
     entries = [json.loads(line) for line in service.log.splitlines()]
     assert {entry.get("evaluation") for entry in entries} == {None, "fraud", "spam"}
     errors = [entry["message"] for entry in entries if entry["level"] == "error"]

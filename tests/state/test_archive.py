@@ -68,18 +68,72 @@ def test_a_cut_or_foreign_archive_restores_nothing(state_dir, tmp_path):
         cuts = [cut for member in tar for cut in (member.offset, member.offset_data + 9)]
     for content in [b"not a tar file", *(whole[:cut] for cut in cuts)]:
         archive.write_bytes(content)
-        with pytest.raises(StateError, match=r"not a whole backup|was not restored"):
+        with pytest.raises(StateError, match="not a whole backup"):
             restore_from(archive, tmp_path / "new")
         assert [path.name for path in (tmp_path / "new").iterdir()] == ["lock"]
 
 
-def test_a_damaged_state_does_not_replace_a_good_backup(state_dir, tmp_path):
+def flip_a_byte(file, at=-9):
+    data = bytearray(file.read_bytes())
+    data[at] ^= 1
+    file.write_bytes(data)
+
+
+def names(folders):
+    return [folder.rpartition("-")[0] for folder in folders]
+
+
+DAMAGE = {
+    "events": lambda folder: flip_a_byte(next(folder.glob("*.events"))),
+    "database": lambda folder: flip_a_byte(folder / "state.sqlite", at=0),
+    "no events": lambda folder: next(folder.glob("*.events")).unlink(),
+    "no database": lambda folder: (folder / "state.sqlite").unlink(),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_state_is_named_and_the_others_are_saved(state_dir, tmp_path, damage):
+    DAMAGE[damage](evaluation_folder(state_dir, "fraud"))
+    outcome = back_up(state_dir, tmp_path / "backup.tar")
+    assert (names(outcome.done), names(outcome.damaged)) == (["spam"], ["fraud"])
+    assert names(restore_from(tmp_path / "backup.tar", tmp_path / "new").done) == ["spam"]
+
+
+def test_a_damaged_state_does_not_replace_its_good_backup(state_dir, tmp_path):
     archive = tmp_path / "backup.tar"
-    archive.write_text("yesterday's")
-    next(state_dir.glob("*/*.events")).write_bytes(b"lost")
-    with pytest.raises(StateError, match="damaged"):
-        back_up(state_dir, archive)
-    assert archive.read_text() == "yesterday's"
+    back_up(state_dir, archive)
+    DAMAGE["events"](evaluation_folder(state_dir, "fraud"))
+    for _ in range(2):
+        assert names(back_up(state_dir, archive).kept) == ["fraud"]
+    whole = archive.read_bytes()
+    DAMAGE["events"](evaluation_folder(state_dir, "spam"))
+    assert not back_up(state_dir, archive).done
+    assert archive.read_bytes() == whole
+    assert names(restore_from(archive, tmp_path / "new").done) == ["fraud", "spam"]
+
+
+def test_damage_within_a_backup_costs_only_its_evaluation(state_dir, tmp_path):
+    archive = tmp_path / "backup.tar"
+    back_up(state_dir, archive)
+    with tarfile.open(archive) as tar:
+        events = next(member for member in tar if member.name.endswith(".events"))
+    flip_a_byte(archive, at=events.offset_data)
+    outcome = restore_from(archive, tmp_path / "new")
+    assert (names(outcome.done), names(outcome.damaged)) == (["spam"], ["fraud"])
+
+
+def test_an_open_state_is_closed_but_not_a_folder_that_it_shares(state_dir):
+    def open_paths():
+        return [path for path in (state_dir, *state_dir.rglob("*")) if path.stat().st_mode & 0o77]
+
+    (state_dir / "notes").mkdir()
+    for path in (state_dir, *state_dir.rglob("*")):
+        path.chmod(0o775)
+    with locked(state_dir):
+        assert open_paths() == [state_dir, state_dir / "notes"]
+    (state_dir / "notes").rmdir()
+    with locked(state_dir):
+        assert open_paths() == []
 
 
 def test_the_three_commands(state_dir, tmp_path):

@@ -14,7 +14,7 @@ from streameval.serving.page.assets import MEDIA_TYPES, content_security_policy,
 from streameval.serving.page.endpoints import ENDPOINTS, Endpoint
 from streameval.serving.page.overview import describe_evaluations
 from streameval.serving.page.selection import NoSuchViewError
-from streameval.serving.status import Status
+from streameval.serving.status import ConfigStatus, Status
 
 _HEADERS = {
     "Cache-Control": "no-cache",
@@ -29,6 +29,7 @@ def routes(
     reports: Callable[[], Sequence[Report]],
     clock: Callable[[], float] = time.time,
     statuses: Callable[[], Sequence[Status]] = list,
+    config: Callable[[], ConfigStatus] = ConfigStatus,
 ) -> list[BaseRoute]:
     """`reports` is empty while the state is loading, and is called from worker threads."""
 
@@ -44,7 +45,9 @@ def routes(
         stopped = [
             {"name": s.name, "tags": s.tags, "fault": s.fault} for s in statuses() if s.fault
         ]
-        return _json(describe_evaluations(reports()) | {"stopped": stopped, "wall_time": clock()})
+        refused = [{"name": name, "problem": why} for name, why in config().files.items() if why]
+        own = {"stopped": stopped, "refused_files": refused, "wall_time": clock()}
+        return _json(describe_evaluations(reports()) | own)
 
     def answer(endpoint: Endpoint, request: Request) -> Response:
         if not (current := reports()):

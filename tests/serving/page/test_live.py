@@ -10,6 +10,7 @@ from streameval.demo import stream
 from streameval.demo.running import demo_config
 from streameval.serving.app import create_app
 from streameval.serving.server import listening
+from streameval.serving.status import ConfigStatus
 from tests.serving.page.hosting import serving, shown_matrix
 from tests.serving.page.traffic import SETTINGS, busy_report, counted_by_hand, events, live
 from tests.support.evaluating import report_of
@@ -68,9 +69,11 @@ def test_it_asks_only_for_its_own_urls_and_fits_a_small_phone(site, page):
 
 
 def test_a_link_that_holds_the_password_works(page):
-    service = SimpleNamespace(reports=lambda: [busy_report()], statuses=list)
-    app = create_app(service, BasicAuth(username="wall", password="display"))
-    with listening(app, Http(listen="127.0.0.1:0")) as url:
+    service = SimpleNamespace(
+        reports=lambda: [busy_report()], statuses=list, config_status=ConfigStatus()
+    )
+    http = Http(listen="127.0.0.1:0", basic_auth=BasicAuth(username="wall", password="display"))
+    with listening(create_app(service, http), http) as url:
         page.goto(url.replace("//", "//wall:display@"))
         page.get_by_label("Model", exact=True).select_option("challenger")
         expect(page.locator("h1")).to_contain_text("challenger caught")

@@ -81,3 +81,10 @@ def test_one_evaluation_has_none_and_a_few_have_the_first_under_it(site, page):
     expect(page.locator("h1")).to_contain_text("champion caught")
     page.get_by_label("Model", exact=True).select_option("challenger")
     expect(page).to_have_url(f"{site.url}?evaluation=fraud&model=challenger")
+
+
+def test_a_refused_file_is_named_even_beside_one_evaluation(site, page):
+    refused = [{"name": "ads.yaml", "problem": "ads.yaml is left out: line 3: <b>"}]
+    amend(page, "evaluations", lambda listing: listing.update(refused_files=refused))
+    site.show(page, busy_report())
+    expect(page.locator("#overview li").first).to_contain_text(refused[0]["problem"])

@@ -65,12 +65,12 @@ spec:
           ports:
             - {name: http, containerPort: 19746}
           startupProbe:
-            httpGet: {path: /-/healthy, port: http, scheme: {{ $scheme }}}
+            httpGet: {path: "/-/healthy?any", port: http, scheme: {{ $scheme }}}
             periodSeconds: 5
             timeoutSeconds: 5
             failureThreshold: 60
           livenessProbe:
-            httpGet: {path: /-/healthy, port: http, scheme: {{ $scheme }}}
+            httpGet: {path: "/-/healthy?any", port: http, scheme: {{ $scheme }}}
             periodSeconds: 20
             timeoutSeconds: 10
           readinessProbe:

@@ -72,6 +72,13 @@ function line({ name, tags, state, messages }, summary) {
   );
 }
 
+function refusedFile({ name, problem }) {
+  return html.li(
+    html.span({ class: "badge warn" }, "File refused"),
+    html.div(html.strong(html.bdi(name)), html.p(problem)),
+  );
+}
+
 function tagPicker(all, chosen) {
   const tags = new Set([...all.flatMap(({ tags }) => tags), chosen].filter(Boolean).sort());
   const option = (tag) => html.option({ value: tag, selected: tag === chosen }, tag);
@@ -100,7 +107,10 @@ function overview(scene, answer) {
   const summaryOf = ({ name }) => answer?.summaries.find(({ evaluation }) => evaluation === name);
   return [
     html.header(html[scene.view ? "h2" : "h1"](verdict(shown)), tagPicker(all, tag)),
-    html.ul(shown.map((entry) => line(entry, summaryOf(entry)))),
+    html.ul(
+      scene.listing.refused_files?.map(refusedFile),
+      shown.map((entry) => line(entry, summaryOf(entry))),
+    ),
   ];
 }
 

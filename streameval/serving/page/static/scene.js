@@ -12,13 +12,13 @@ export const VIEW_KEYS = ["evaluation", "model", "version", "window"];
  * another model's numbers must never stand in for it. `query` names the view for the API.
  */
 export function sceneOf(listing, wanted) {
-  const { evaluations, stopped = [], wall_time } = listing;
+  const { evaluations, stopped = [], refused_files = [], wall_time } = listing;
   const fits = (key, name) => (wanted[key] ?? name) === name;
   const scene = { listing, wanted, evaluations, stopped, wallTime: wall_time, loaded: {} };
   const lacking = (key) => ({ ...scene, unknown: wanted[key] != null && [key, wanted[key]] });
   const count = evaluations.length + stopped.length;
   const isOpen = VIEW_KEYS.every((key) => wanted[key] == null);
-  scene.isOverview = isOpen && (count > 1 || stopped.length > 0);
+  scene.isOverview = isOpen && (count > 1 || stopped.length + refused_files.length > 0);
   scene.fault = stopped.find(({ name }) => name === wanted.evaluation);
   if (!evaluations.length || scene.fault) return scene;
   if (scene.isOverview && (wanted.tag || (count > FEW_EVALUATIONS && !wanted.threshold))) return scene;

@@ -1,0 +1,98 @@
+"""One team's mistake, damage or removal, on real Kafka."""
+
+import json
+import tarfile
+
+import pytest
+
+from streameval.state.directory import evaluation_folder
+from tests.support.programs import eventually
+from tests.support.service import Service, streameval
+from tests.support.topics import await_confusion
+
+
+class Teams(Service):
+    """`streameval run` on a folder, with a file for the platform and one for each evaluation."""
+
+    def __init__(self, topics, folder):
+        super().__init__({"kafka": topics.config()["kafka"]}, folder, umask=0o022)
+        self.topics, self.config = topics, folder / "config"
+        self.config.mkdir()
+        self.config_file.rename(self.config / "platform.yaml")
+        self.command[-1] = str(self.config)
+
+    def write(self, name, **settings):
+        evaluations = {name: self.topics.evaluation(**settings)}
+        (self.config / f"{name}.yaml").write_text(json.dumps({"evaluations": evaluations}))
+
+    def run(self, command, *arguments):
+        return streameval(command, "--config", self.config, *arguments, umask=0o022)
+
+    def on_disk(self, name):
+        return b"".join(f.read_bytes() for f in evaluation_folder(self.state_dir, name).iterdir())
+
+
+@pytest.fixture
+def teams(topics, tmp_path):
+    teams = Teams(topics, tmp_path)
+    for name in ("ads", "fraud"):
+        teams.write(name, examples=5)
+    topics.predict(["customer-1", "customer-2"], score=0.1)
+    topics.label(["customer-1", "customer-2"])
+    with teams:
+        await_confusion(teams.await_ready(), (0, 0, 4, 0))
+        yield teams
+
+
+def test_an_unclosed_brace_stops_nobody(teams, tmp_path):
+    teams.stop()
+    for name in ("ads", "new"):
+        (teams.config / f"{name}.yaml").write_text("evaluations: {oops: {\n")
+    teams.write("fraud", threshold=0.05)
+    teams.start().await_ready()
+    await_confusion(teams, (0, 0, 2, 0), evaluation="ads")
+    scrape = await_confusion(teams, (2, 0, 0, 0), evaluation="fraud", threshold="0.05")
+    valid = {each.labels["file"]: each.value for each in scrape.series("config_file_valid")}
+    assert valid == {"ads.yaml": 0, "new.yaml": 0, "fraud.yaml": 1, "platform.yaml": 1}
+    refused = json.loads(teams.get("/api/v1/evaluations")[1])["refused_files"]
+    assert [each["name"] for each in refused] == ["ads.yaml", "new.yaml"]
+
+    (teams.config / "fraud.yaml").unlink()
+    teams.reload()
+    eventually(lambda: '"fraud"' not in teams.scrape().text)
+    assert teams.run("check").returncode == 2
+    assert teams.run("backup", tmp_path / "all.tar").returncode == 0
+    assert teams.run("reset", "fraud", "--yes").returncode == 0
+    assert teams.run("restore", tmp_path / "all.tar", "--evaluation", "fraud").returncode == 0
+    teams.write("fraud", start_from="latest")
+    teams.reload()
+    await_confusion(teams, (0, 0, 2, 0), evaluation="fraud", threshold="0.5")
+
+
+def test_a_backup_saves_the_others_beside_a_flipped_byte(teams, tmp_path):
+    teams.stop()
+    file, archive = next(teams.state_dir.glob("ads-*/*.events")), tmp_path / "all.tar"
+    file.write_bytes(bytes([(data := file.read_bytes())[0] ^ 1]) + data[1:])
+    done = teams.run("backup", archive)
+    assert (done.returncode, "Saved fraud-" in done.stdout) == (1, True)
+    assert "ads-" in done.stderr and "damaged" in done.stderr
+    with tarfile.open(archive) as tar:
+        assert {name.partition("-")[0] for name in tar.getnames()} == {"fraud"}
+    assert teams.run("backup", archive, "--evaluation", "fraud").returncode == 0
+    assert teams.run("backup", archive, "--evaluation", "fruad").returncode == 2
+
+
+def test_the_files_are_private_and_lose_deleted_ids(teams, tmp_path):
+    archive = tmp_path / "all.tar"
+    assert b"customer-1" in teams.on_disk("fraud") and b"customer-2" in teams.on_disk("ads")
+    (teams.config / "ads.yaml").unlink()
+    assert teams.run("backup", archive, "--evaluation", "ads").returncode == 0
+    assert b"customer" not in archive.read_bytes()
+    paths = [archive, teams.state_dir, *teams.state_dir.rglob("*")]
+    assert [path for path in paths if path.exists() and path.stat().st_mode & 0o77] == []
+
+    teams.reload()
+    eventually(lambda: b"customer" not in teams.on_disk("ads"))
+    teams.topics.label(["customer-1"], label=0)
+    eventually(lambda: b"customer-1" not in teams.on_disk("fraud"), timeout_s=60)
+    assert b"customer-2" in teams.on_disk("fraud")
