@@ -14,9 +14,9 @@ def restore(
     archive: Annotated[Path, typer.Argument(metavar="FILE", help="A file that `backup` wrote.")],
     evaluation: OnlyOption = None,
 ) -> None:
-    """Bring back each evaluation of a backup that has no state.
+    """Bring back each evaluation of a backup that has no state. Stop the service first.
 
-    Stop the service first, unless you name evaluations that it is not running.
+    With --evaluation, it is enough that the service does not run those.
     """
     from streameval.state.archive import restore_from
 
