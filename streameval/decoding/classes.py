@@ -31,6 +31,7 @@ class ClassReader:
         self._shapes = Shapes(spec.classes, spec.max_classes, spec.spell)
         self._score_range, self._spell, self._doubts = score_range, spec.spell, doubts
         self._is_multiclass = spec.rules[0].task == "multiclass"
+        self._placeholders: list[Any] = []
 
     def classes(self, values: Column, key: str) -> tuple[ClassLists, Faults]:
         """Each event's class, or for multilabel its list of them."""
@@ -40,7 +41,7 @@ class ClassReader:
         """`beside` has the fields that may name the items of a list. Names win over positions."""
         for names in filter(any, beside):
             values = [
-                {"labels": own, "scores": value} if names_scores(own, value) else value
+                {"labels": own, "scores": value} if self._are_named(own, value) else value
                 for own, value in zip(names, values, strict=True)
             ]
         numbers = list(chain.from_iterable(values)) if self._are_plain_lists(values) else []
@@ -142,6 +143,15 @@ class ClassReader:
         if isinstance(value, str) and name == text:
             self._doubts.note_spelling(key, text, composed(value.strip()))
         return name
+
+    def _are_named(self, names: Any, scores: Any) -> bool:
+        """Names that are no classes, such as `t:0`, say nothing as long as they keep one order."""
+        if names == self._placeholders or not names_scores(names, scores):
+            return False
+        known = self._known
+        if known and not self._placeholders and not any(self._keys.of(n) in known for n in names):
+            self._placeholders = names
+        return names != self._placeholders
 
     def _are_plain_lists(self, values: Column) -> bool:
         return (

@@ -66,10 +66,7 @@ class Decoder:
             decoded = memo.once(self._key, lambda: self._decode(records))
         finally:
             self._parser.memo = None
-        if decoded.pair is None or self._default_model is None:
-            return decoded
-        names = [(self._default_model, version) for _, version in decoded.pair.values]
-        return replace(decoded, pair=replace(decoded.pair, values=names))
+        return decoded if self._default_model is None else _renamed(decoded, self._default_model)
 
     def _decode(self, records: Records) -> Decoded:
         losses, parts = Losses(), []
@@ -90,6 +87,14 @@ class Decoder:
         Slow, and meant for samples. Raises as `decode` does.
         """
         return [e for i in range(len(records)) for e in self._explainer.explain(records, i)]
+
+
+def _renamed(decoded: Decoded, model: str) -> Decoded:
+    if decoded.pair is None:
+        return decoded
+    pair = replace(decoded.pair, values=[(model, version) for _, version in decoded.pair.values])
+    unanswered = decoded.unanswered and _renamed(decoded.unanswered, model)
+    return replace(decoded, pair=pair, unanswered=unanswered)
 
 
 def _registry_format(spec: StreamSpec, root: str, name: str) -> Callable[[Shape | None], Format]:

@@ -50,7 +50,8 @@ def plain(value):
         return columns(value)
     if isinstance(value, Categorical):
         return expanded(value)
-    return value.tolist() if isinstance(value, np.ndarray) else value
+    # As text, since NaN equals nothing.
+    return repr(value.tolist()) if isinstance(value, np.ndarray) else value
 
 
 def columns(decoded):
