@@ -29,12 +29,15 @@ which survive restarts; the others are gauges.
 [How events are counted](counting.md) defines the windows and the reasons for a rejection.
 [Late and biased labels](late-labels.md) explains weights, bounds and estimates.
 
-This query gives recall at the production threshold, whatever that is:
+This query gives recall in production, whatever the threshold is. With several classes, use
+`{PREFIX}overall_recall` or `{PREFIX}class_recall`.
 
 ```promql
-{PREFIX}recall{{window="1h"}}
-  and ignoring (window) {PREFIX}production_threshold_info
+{PREFIX}production_recall{{window="1h"}}
 ```
+
+To pick production's series of any other metric that has a `threshold`, add
+`and on (evaluation, model, model_version, threshold) {PREFIX}production_threshold_info`.
 """
 STANDARD = """\
 On Linux there are also the standard `process_` metrics, with no prefix: `cpu_seconds_total`,

@@ -135,3 +135,25 @@ def test_a_watched_report_minds_only_the_fields_that_were_read(report):
     assert watched.agrees_with(later)
     assert watched.lost_records == 0
     assert not watched.agrees_with(later)
+
+
+@pytest.mark.parametrize("export", ["full", "minimal"])
+@pytest.mark.parametrize(
+    ("settings", "recall", "precision"),
+    [
+        ({"threshold": 0.5}, 1 / 3, 1 / 2),
+        ({"threshold": {"default": 0.5, "fraud": 0.25}}, 2 / 3, 2 / 3),
+        ({"predictions": {"decision": "value.flag", "score": "value.score"}}, 1, 3 / 4),
+    ],
+)
+def test_the_production_gauges_have_one_series_and_no_threshold(
+    export, settings, recall, precision
+):
+    cases = [(0.9, 1), (0.8, 0), (0.3, 1), (0.1, 1)]
+    rows = [{"id": n, "score": s, "label": y, "flag": True} for n, (s, y) in enumerate(cases)]
+    scrape = Scrape(render([report_of(rows, rows, windows=["1h"], export=export, **settings)]))
+    assert scrape.value("production_recall") == pytest.approx(recall)
+    assert scrape.value("production_precision") == pytest.approx(precision)
+    f1 = 2 * recall * precision / (recall + precision)
+    assert scrape.value("production_f_score", beta="1") == pytest.approx(f1)
+    assert not scrape.series("production_recall", threshold="0.5")

@@ -6,7 +6,14 @@ from streameval.serving.catalogue.comparisons import COMPARISONS
 from streameval.serving.catalogue.metric import Metric, Section
 from streameval.serving.catalogue.money import MONEY
 from streameval.serving.catalogue.pipeline import PIPELINE, SETTINGS, VERSIONS
-from streameval.serving.catalogue.quality import BY_CLASS, IN_PRODUCTION, MATRIX, OVERALL, SEGMENTS
+from streameval.serving.catalogue.quality import (
+    BY_CLASS,
+    IN_PRODUCTION,
+    MATRIX,
+    OVERALL,
+    PRODUCTION,
+    SEGMENTS,
+)
 from streameval.serving.catalogue.scores import ADVICE, BY_THRESHOLD, CANDIDATES, SCORES
 from streameval.serving.catalogue.signals import EARLY_SIGNALS
 from streameval.serving.catalogue.verdicts import VERDICTS
@@ -18,6 +25,7 @@ BUILD_INFO = Metric[str](
     "build_info", "1. Names the running release.", lambda release: [(release, 1)], ("version",)
 )
 SECTIONS: tuple[Section[Any], ...] = (
+    PRODUCTION,
     BY_THRESHOLD,
     IN_PRODUCTION,
     BY_CLASS,

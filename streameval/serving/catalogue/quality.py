@@ -1,6 +1,7 @@
 """What is read from the confusion matrices of production. None of it needs score bins."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from operator import attrgetter
 
 import numpy as np
@@ -22,7 +23,14 @@ from streameval.serving.catalogue.metric import (
     single,
     threshold_text,
 )
-from streameval.serving.catalogue.readings import BOUNDS, READINGS, Columns, Labelled, Reading
+from streameval.serving.catalogue.readings import (
+    BOUNDS,
+    RATIOS,
+    READINGS,
+    Columns,
+    Labelled,
+    Reading,
+)
 
 
 def _of_matrix(name: str, help: str, *, minimal: bool = False) -> Metric[Quality]:
@@ -31,6 +39,11 @@ def _of_matrix(name: str, help: str, *, minimal: bool = False) -> Metric[Quality
 
 def _matrix(quality: Quality) -> Labelled:
     return [([()], quality.production)]
+
+
+def _in_production_alone(ratio: Reading) -> Metric[Quality]:
+    metric = ratio.metric(_matrix, (), prefix="production_", minimal=True)
+    return replace(metric, help=f"`{ratio.name}` in production alone: {ratio.help}")
 
 
 def _of_single_labels(name: str, help: str) -> Metric[Quality]:
@@ -98,6 +111,12 @@ def _confusion_matrix(view: View) -> Samples:
     names = np.array(view.classes, object)
     return zip(names[actual].tolist(), names[predicted].tolist(), weight.tolist(), strict=True)
 
+
+PRODUCTION = Section[Quality](
+    "Binary: in production, whatever its threshold",
+    WINDOW,
+    only(is_binary, *map(_in_production_alone, RATIOS)),
+)
 
 IN_PRODUCTION = Section[Quality](
     "Binary: at the production threshold",
