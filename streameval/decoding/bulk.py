@@ -4,6 +4,7 @@ A quick route takes the values of the column's usual type, and says which it is 
 those, and the values of other types, go the careful route.
 """
 
+from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import compress, count, repeat
 from operator import is_not
@@ -36,6 +37,8 @@ def convert_column(
 
 def of_one_type(values: Column) -> tuple[type, Column, list[int]]:
     """The usual type, the column with a stand-in for each value of another, and where those are."""
+    if isinstance(values, array) and values:
+        return type(values[0]), values, []
     kinds = list(map(type, values))
     if not kinds or kinds.count(kinds[0]) == len(kinds):
         return next(iter(kinds), object), values, []

@@ -1,5 +1,6 @@
 """What a record has beside its value, and how a batch is cut to bound memory."""
 
+from array import array
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -57,8 +58,9 @@ def frame_of(records: Records, span: range, roots: Collection[str]) -> Frame:
         columns["topic"] = [records.partition.topic] * len(span)
     if "timestamp" in roots:
         times = part(records.timestamps_ms)
-        # Kafka gives -1 for a record that has none.
-        columns["timestamp"] = [None if t == -1 else t for t in times] if -1 in times else times
+        # Kafka gives -1 for a record that has none. A packed column never holds that.
+        is_whole = isinstance(times, array) or -1 not in times
+        columns["timestamp"] = times if is_whole else [None if t == -1 else t for t in times]
     return Frame(np.arange(span.start, span.stop), columns)
 
 

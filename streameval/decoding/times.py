@@ -143,7 +143,7 @@ def _from_texts(texts: Column, unit: str | None) -> tuple[Ints, Mask]:
 
 def _from_ints(ints: Column, unit: str | None) -> tuple[Ints, Mask]:
     try:
-        numbers = np.fromiter(ints, np.int64, len(ints))
+        numbers = np.array(ints, np.int64)
     except OverflowError:
         numbers = np.array([number if abs(number) < 2**63 else -1 for number in ints])
     nanoseconds, sure = _usual_unit(numbers, unit)

@@ -1,7 +1,7 @@
 """One stream's newest records, as the service would read them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
 from typing import Any
@@ -132,10 +132,4 @@ def _affordable(batches: list[Records], decoder: Decoder) -> list[Records]:
     events = sum(len(columns.time) + columns.rejected.total() for columns in decoded)
     if events <= MAX_EVENTS:
         return batches
-    return [_newest(batch, ceil(len(batch) * MAX_EVENTS / events)) for batch in batches]
-
-
-def _newest(batch: Records, count: int) -> Records:
-    names = ("offsets", "values", "timestamps_ms", "keys", "headers")
-    columns = {name: getattr(batch, name) for name in names}
-    return replace(batch, **{name: c and c[-count:] for name, c in columns.items()})
+    return [batch.part(-ceil(len(batch) * MAX_EVENTS / events)) for batch in batches]

@@ -1,5 +1,6 @@
 """A batch's partitions put end to end, so that many short ones cost no more than a long one."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -30,11 +31,12 @@ def end_to_end(pieces: Sequence[Records]) -> Records:
         return pieces[0]
 
     def column(name: str) -> Any:
-        if all(getattr(piece, name) is None for piece in pieces):
+        parts = [getattr(piece, name) for piece in pieces]
+        if all(part is None for part in parts):
             return None
-        joined: list[Any] = []
-        for piece in pieces:
-            joined += getattr(piece, name) or [None] * len(piece)
+        joined: Any = array("q") if all(isinstance(part, array) for part in parts) else []
+        for piece, part in zip(pieces, parts, strict=True):
+            joined += [None] * len(piece) if part is None else part
         return joined
 
     columns = map(column, ("offsets", "values", "timestamps_ms", "keys", "headers"))

@@ -1,9 +1,10 @@
 """What the service asks of a source of records."""
 
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -15,6 +16,11 @@ Bookmark = dict[str, Any]
 """JSON that a source makes and later resumes from. It is saved in the same commit as the counts."""
 
 Headers = Sequence[tuple[str, bytes | None]]
+
+
+def packed(numbers: Ints) -> Sequence[int]:
+    """A column of whole numbers that holds no object for each, and that numpy reads as it is."""
+    return array("q", numbers.astype(np.int64, copy=False).tobytes())
 
 
 class Partition(NamedTuple):
@@ -44,20 +50,28 @@ class Records:
     @cached_property
     def stamps_ms(self) -> Floats:
         """The timestamps as an array, with NaN for a record that has none."""
+        if isinstance(self.timestamps_ms, array):
+            return np.array(self.timestamps_ms, np.float64)
         return np.fromiter(self.timestamps_ms or repeat(None, len(self)), np.float64, len(self))
+
+    @cached_property
+    def encoded_bytes(self) -> int:
+        """The size of the values, keys and headers."""
+        headers = chain.from_iterable(chain.from_iterable(filter(None, self.headers or ())))
+        return sum(map(len, filter(None, chain(self.values, self.keys or (), headers))))
 
     def partition_of(self, record: int) -> Partition:
         if self.numbers is None:
             return self.partition
         return Partition(self.partition.topic, int(self.numbers[record]))
 
-    def after(self, count: int) -> "Records":
-        """All but the first `count` records."""
-        if not count:
+    def part(self, start: int = 0, stop: int | None = None) -> "Records":
+        """The records in a slice of these."""
+        if not start and stop is None:
             return self
         columns = (self.offsets, self.values, self.timestamps_ms, self.keys, self.headers)
-        rest: list[Any] = [column and column[count:] for column in columns]
-        return Records(self.partition, *rest)
+        cut: list[Any] = [column and column[start:stop] for column in columns]
+        return Records(self.partition, *cut)
 
 
 @dataclass(frozen=True)

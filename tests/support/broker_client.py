@@ -7,6 +7,7 @@ from itertools import repeat
 
 from confluent_kafka import Producer
 from kafka import KafkaAdminClient, TopicPartition
+from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.errors import KafkaError
 from kafka.protocol.consumer import OffsetSpec
 
@@ -40,6 +41,10 @@ class Broker:
             admin.create_topics({name: {**layout, "configs": configs}})
             _await_leaders(admin, name, partitions)
         return name
+
+    def configure_topic(self, topic, changes):
+        with self.admin() as admin:
+            admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, topic, changes)])
 
     def add_partitions(self, topic, total):
         with self.admin() as admin:

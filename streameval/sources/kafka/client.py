@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from streameval.core.types import Ints
 from streameval.errors import UnavailableError
-from streameval.sources.protocol import Partition, Records
+from streameval.sources.protocol import Partition, Records, packed
 
 REQUEST_TIMEOUT_S = 10
 CONNECT_TIMEOUT_S = 5
@@ -63,8 +64,12 @@ class Admin(Metadata, Protocol):
 class Reader(Protocol):
     """A connection that fetches committed records. After any error it must be closed."""
 
+    @property
+    def has_more(self) -> bool:
+        """Whether the last read stopped at a limit, and not for want of records."""
+
     def read(self, timeout_s: float, max_records: int) -> Sequence[Records]:
-        """The next records, in order. A partition may come more than once."""
+        """The next records in order, a few megabytes at most. A partition may come repeatedly."""
 
     def positions(self) -> Offsets:
         """Each partition's next offset, past what was read and any markers or aborted records."""
@@ -78,6 +83,13 @@ class Client(Protocol):
     def admin(self) -> Admin: ...
 
     def reader(self, positions: Offsets, *, with_keys: bool, with_headers: bool) -> Reader: ...
+
+
+def timestamps_of(stamps_ms: Ints) -> Sequence[int | None]:
+    """Kafka's timestamps as a column of `Records`. Kafka gives -1 for a record that has none."""
+    if (stamps_ms == -1).any():
+        return [None if stamp == -1 else stamp for stamp in stamps_ms.tolist()]
+    return packed(stamps_ms)
 
 
 def partitions_of(topics: Mapping[str, Topic]) -> list[Partition]:

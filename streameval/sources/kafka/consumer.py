@@ -153,7 +153,7 @@ class ReconnectingConsumer:
         ends = fetch.ends if fetch.started_at >= self._positions_as_of else {}
         refuse_cut_logs(positions, ends)
         records = [
-            records.after(bisect_left(records.offsets, positions[records.partition]))
+            records.part(bisect_left(records.offsets, positions[records.partition]))
             for records in fetch.records
             if records.partition in positions
             and records.offsets[-1] >= positions[records.partition]

@@ -17,8 +17,8 @@ from streameval.sources.kafka.client import (
     Offsets,
     partitions_of,
 )
-from streameval.sources.kafka.columns import Columns
 from streameval.sources.kafka.messages import failure, missing
+from streameval.sources.pooling import end_to_end
 from streameval.sources.protocol import Partition, Records
 
 _RATE_SPAN_S = 86_400
@@ -47,16 +47,14 @@ def sample_records(kafka: Kafka, topic: str, count: int) -> list[Records]:
     while True:
         begins = {p: max(ends[p] - span, start) for p, start in starts.items()}
         found = _read(kafka, client, begins, ends)
-        sizes = {partition: len(columns.offsets) for partition, columns in found.items()}
+        sizes = {partition: len(records) for partition, records in found.items()}
         shares = _shares(sizes, count)
         # Markers, aborted records and compaction leave gaps, so a span may hold too few.
         fair = max(shares.values(), default=0) - 1 if shares.total() == count else count
         if all(begins[p] == starts[p] or sizes.get(p, 0) >= fair for p in starts):
             break
         span *= 4
-    for partition, share in shares.items():
-        found[partition].drop(slice(-share))
-    return [found[partition].records(partition) for partition in sorted(shares)]
+    return [found[partition].part(-share) for partition, share in sorted(shares.items())]
 
 
 def topic_stats(kafka: Kafka, topic: str) -> TopicStats:
@@ -82,8 +80,8 @@ def _bounds(admin: Admin, topic: str) -> tuple[Offsets, Offsets]:
     return admin.offsets(partitions, "start"), admin.offsets(partitions, "stable")
 
 
-def _read(kafka: Kafka, client: Client, begins: Offsets, ends: Offsets) -> dict[Partition, Columns]:
-    found: defaultdict[Partition, Columns] = defaultdict(Columns)
+def _read(kafka: Kafka, client: Client, begins: Offsets, ends: Offsets) -> dict[Partition, Records]:
+    found: defaultdict[Partition, list[Records]] = defaultdict(list)
     unread = {partition: at for partition, at in begins.items() if at < ends[partition]}
     if not unread:
         return {}
@@ -91,9 +89,8 @@ def _read(kafka: Kafka, client: Client, begins: Offsets, ends: Offsets) -> dict[
         moved_at = time.monotonic()
         while unread:
             for records in reader.read(0.05, 1000):
-                columns = found[records.partition]
-                columns.extend(records)
-                columns.drop(slice(bisect_left(columns.offsets, ends[records.partition]), None))
+                wanted = bisect_left(records.offsets, ends[records.partition])
+                found[records.partition].append(records.part(stop=wanted))
             positions = reader.positions()
             if any(positions[partition] > at for partition, at in unread.items()):
                 moved_at = time.monotonic()
@@ -102,7 +99,7 @@ def _read(kafka: Kafka, client: Client, begins: Offsets, ends: Offsets) -> dict[
             unread = {
                 p: max(positions[p], at) for p, at in unread.items() if positions[p] < ends[p]
             }
-    return found
+    return {partition: end_to_end(pieces) for partition, pieces in found.items()}
 
 
 def _shares(sizes: dict[Partition, int], count: int) -> Counter[Partition]:
@@ -113,5 +110,5 @@ def _shares(sizes: dict[Partition, int], count: int) -> Counter[Partition]:
     return +shares
 
 
-def _times(found: dict[Partition, Columns]) -> list[int]:
-    return [ms for columns in found.values() for ms in columns.timestamps_ms if ms and ms > 0]
+def _times(found: dict[Partition, Records]) -> list[int]:
+    return [ms for one in found.values() for ms in one.timestamps_ms or () if ms and ms > 0]

@@ -4,27 +4,21 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 from streameval.errors import UnavailableError
 from streameval.sources.kafka.client import Admin, Offsets, Reader, Topic, with_leader
-from streameval.sources.kafka.columns import Columns
 from streameval.sources.kafka.messages import named
 from streameval.sources.kafka.stalls import StallWatch
 from streameval.sources.memo import Memo
+from streameval.sources.pooling import end_to_end
 from streameval.sources.protocol import Partition, Records
 
 MAX_BATCH_BYTES = 12 << 20
-_FIRST_CHUNK_RECORDS = 16
-_CHUNK_RECORDS = 1000
-_CHUNK_BYTES = 4 << 20
-_UNSEEN_BYTES = 64 << 10
-_FADING = 0.9
 _READ_SLICE_S = 0.02
 _BACKLOG_SURVEY_S = 1
 _BACKLOG_READING_S = 2
 # What Python spends on a record or a partition, beside keys and values.
-_OVERHEAD_BYTES = 150
+_OVERHEAD_BYTES = 70
 
 
 @dataclass(frozen=True)
@@ -61,8 +55,6 @@ class Session:
         self._ends: Offsets = {}
         self._surveyed_at = -float("inf")
         self._stalls = StallWatch(admin)
-        self._record_bytes: dict[str, float] = {}
-        """By topic, the size of the largest recent records."""
         self._reading_works = False
         self._confirm_topics()
 
@@ -111,38 +103,25 @@ class Session:
 
     def _read(self, timeout_s: float, room: int) -> tuple[list[Records], int]:
         """The records up to the known high watermarks or to a limit, and their decoded bytes."""
-        gathered: defaultdict[Partition, Columns] = defaultdict(Columns)
+        gathered: defaultdict[Partition, list[Records]] = defaultdict(list)
         positions, total, started = dict(self._positions), 0, time.monotonic()
         # With nothing to read, one glance still lets the client report errors and renew tokens.
         slice_s = 0 if _reached(positions, self._ends) else _READ_SLICE_S
-        awaited = {partition.topic for partition in self._behind()}
         while True:
-            count = 0
-            # Large records come in small chunks, and the next may be of any of these topics.
-            largest = max(
-                (self._record_bytes.get(t, _UNSEEN_BYTES) for t in awaited), default=_UNSEEN_BYTES
-            )
-            # Only the first chunk is tiny: a topic can stay unseen for half of a backlog.
-            most = _CHUNK_RECORDS if self._record_bytes else _FIRST_CHUNK_RECORDS
-            asked = min(int(_CHUNK_BYTES / largest) + 1, most, room)
-            for records in self._reader.read(slice_s, asked):
-                gathered[records.partition].extend(records)
+            for records in self._reader.read(slice_s, room):
+                gathered[records.partition].append(records)
                 positions[records.partition] = records.offsets[-1] + 1
-                count += len(records)
-                total += (size := _size(records))
-                recent = self._record_bytes.get(records.partition.topic, 0)
-                mean = max(size / len(records), _FADING * recent, 1)
-                self._record_bytes[records.partition.topic] = mean
-            room -= count
+                room -= len(records)
+                total += records.encoded_bytes
             # While records pour in, only the processor is short, and small batches would waste it.
-            is_pouring = 2 * count > asked
+            is_pouring = self._reader.has_more
             limit_s = max(timeout_s, _BACKLOG_READING_S) if is_pouring else timeout_s
             done = room <= 0 or total >= MAX_BATCH_BYTES or time.monotonic() - started >= limit_s
             if done or not is_pouring:
                 positions = {p: max(at, positions[p]) for p, at in self._reader.positions().items()}
             if done or _reached(positions, self._ends):
                 self._positions = positions
-                return [columns.records(p) for p, columns in gathered.items()], total
+                return list(map(end_to_end, gathered.values())), total
 
 
 def refuse_cut_logs(positions: Offsets, ends: Offsets) -> None:
@@ -154,8 +133,3 @@ def refuse_cut_logs(positions: Offsets, ends: Offsets) -> None:
 
 def _reached(positions: Offsets, goals: Offsets) -> bool:
     return all(positions[partition] >= goal for partition, goal in goals.items())
-
-
-def _size(records: Records) -> int:
-    headers = chain.from_iterable(chain.from_iterable(filter(None, records.headers or ())))
-    return sum(map(len, filter(None, chain(records.values, records.keys or (), headers))))

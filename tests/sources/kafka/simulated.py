@@ -65,6 +65,7 @@ class _Reader:
     def __init__(self, kafka, positions, with_keys):
         self._kafka, self._positions, self._with_keys = kafka, dict(positions), with_keys
         self.topics = {partition.topic for partition in positions}
+        self.has_more = False
         kafka.readers.add(self)
         kafka.opened += 1
 
@@ -75,6 +76,7 @@ class _Reader:
         partition = max(self._positions, key=lambda p: self._kafka.ends[p] - self._positions[p])
         start = self._positions[partition]
         offsets = range(start, min(self._kafka.ends[partition], start + max_records))
+        self.has_more = offsets.stop < self._kafka.ends[partition]
         if not offsets:
             time.sleep(timeout_s)
             return []

@@ -3,12 +3,13 @@
 import random
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from streameval.errors import StreamevalError
-from streameval.sources.kafka.client import Topic
-from streameval.sources.kafka.columns import Columns
+from streameval.sources.kafka.client import Topic, timestamps_of
 from streameval.sources.kafka.high_watermarks import HighWatermarks
+from streameval.sources.kafka.librdkafka.chunk_size import ChunkSize
 from streameval.sources.kafka.offsets import OffsetTracker
 from streameval.sources.kafka.session import MAX_BATCH_BYTES, Session
 from streameval.sources.kafka.stalls import STALL_S, StalledError, StallWatch
@@ -105,8 +106,7 @@ def test_a_reader_is_stalled_only_when_nothing_moves():
 
 
 def test_a_record_with_no_timestamp_has_none():
-    columns = Columns(offsets=[0, 1], values=[b"", b""], timestamps_ms=[-1, 4])
-    assert columns.records(FIRST).timestamps_ms == [None, 4]
+    assert timestamps_of(np.array([-1, 4])) == [None, 4]
 
 
 @pytest.mark.parametrize("record_bytes", [100_000, 1_000_000])
@@ -114,11 +114,15 @@ def test_the_first_batch_is_bounded_though_no_record_has_been_seen(record_bytes)
     kafka, value, positions = SimulatedKafka(a=1), bytes(record_bytes), {FIRST: 0}
     kafka.produce("a", 10_000)
 
-    def read_all_that_is_asked(timeout_s, count):
+    chunk_size = ChunkSize(["a"])
+
+    def read_as_librdkafka(timeout_s, max_records):
+        count = min(max_records, chunk_size.records)
         offsets = range(positions[FIRST], positions[FIRST] + count)
         positions[FIRST] = offsets.stop
-        return [Records(FIRST, offsets, [value] * count, [1] * count)]
+        chunk_size.note(records := Records(FIRST, offsets, [value] * count, [1] * count))
+        return [records]
 
-    reader = SimpleNamespace(read=read_all_that_is_asked, positions=positions.copy)
+    reader = SimpleNamespace(read=read_as_librdkafka, positions=positions.copy, has_more=True)
     fetch = Session(kafka, reader, kafka.topics, dict(positions)).fetch(60, 10_000)
     assert MAX_BATCH_BYTES <= fetch.size <= 1.5 * MAX_BATCH_BYTES

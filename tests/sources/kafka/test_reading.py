@@ -127,16 +127,15 @@ def test_kafka_python_speaking_as_to_an_older_broker(broker, version):
     assert (old.last.bookmark["topics"][topic]["id"] is None) == (version == "2.3")
 
 
-def test_a_header_name_that_is_not_text_points_to_the_client_that_reads_it(broker):
+@each_client
+def test_a_record_whose_header_name_is_not_text_is_read_without_headers(broker, client):
     topic, address = broker.create_topic(), broker.bootstrap_servers
     # Enough for the interpreter to specialise the call, which changes how the error shows.
     broker.produce(topic, numbered(0, 50))
     command = [require("kcat"), "-P", "-b", address, "-t", topic, "-H", b"\xff=1"]
     subprocess.run(command, input=b"odd\n", check=True, timeout=60)
     broker.produce(topic, [b"plain"], headers=[[("name", b"1")]])
-    with follow(address, "kafka-python", [topic]) as following:
-        assert "kafka.client: librdkafka" in following.await_error()
-    kafka = Kafka(bootstrap_servers=address, client="librdkafka")
+    kafka = Kafka(bootstrap_servers=address, client=client)
     with Following(open_source(kafka, [topic], None, with_keys=False, with_headers=True)) as other:
         assert other.catch_up() == [*numbered(0, 50), b"odd", b"plain"]
     assert other.column("headers")[50:] == [None, [("name", b"1")]]

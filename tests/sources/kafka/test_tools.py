@@ -42,7 +42,7 @@ def test_a_sample_is_the_newest_records_shared_among_partitions(broker, kafka):
     broker.produce(topic, numbered(100, 200), partition=1)
     broker.produce(topic, [b"alone"], keys=[b"key"], headers=[[("h", b"v")]], partition=2)
     first, second, third = sample_records(kafka, topic, 21)
-    assert (first.values, first.offsets) == (numbered(90, 100), list(range(90, 100)))
+    assert (first.values, list(first.offsets)) == (numbered(90, 100), list(range(90, 100)))
     assert second.values == numbered(190, 200)
     assert (third.values, third.keys, third.headers) == ([b"alone"], [b"key"], [[("h", b"v")]])
     assert sum(map(len, sample_records(kafka, topic, 1000))) == 201

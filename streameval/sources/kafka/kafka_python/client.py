@@ -11,6 +11,8 @@ from kafka.protocol.consumer import OffsetSpec
 from streameval.config.kafka import Kafka
 from streameval.errors import UnavailableError
 from streameval.sources.kafka.client import ForkedError, Offsets, Spot, Topic, UnreadableError
+from streameval.sources.kafka.kafka_python import internals
+from streameval.sources.kafka.kafka_python.batches import BatchReader
 from streameval.sources.kafka.kafka_python.connection import connect, unavailable_on_error
 from streameval.sources.kafka.kafka_python.settings import settings_of
 from streameval.sources.kafka.messages import failure, named, refused
@@ -21,7 +23,6 @@ _SPOTS: dict[Spot, int] = {
     "stable": OffsetSpec.LATEST,
     "end": OffsetSpec.LATEST,
 }
-_UNDECODABLE = (errors.CorruptRecordError, errors.UnsupportedCodecError)
 
 
 class KafkaPython:
@@ -43,9 +44,7 @@ class _Admin:
         self._leaders: dict[Partition, int] = {}
 
     def cluster_id(self) -> str | None:
-        # As found on connecting. `describe_cluster` raises KeyError on Kafka 2.8 to 3.6.
-        cluster_id: str | None = self._admin._manager.cluster.cluster_id
-        return cluster_id
+        return internals.cluster_id(self._admin)
 
     def describe(self, topics: Collection[str]) -> dict[str, Topic]:
         with unavailable_on_error(self._kafka):
@@ -66,26 +65,14 @@ class _Admin:
         return found
 
     def offsets(self, partitions: Collection[Partition], spot: Spot) -> Offsets:
-        # `list_partition_offsets` would describe the topics again, then ask one broker at a time.
-        by_leader: defaultdict[int, dict[Any, int | str]] = defaultdict(dict)
+        by_leader: defaultdict[int, Offsets] = defaultdict(dict)
+        asked = spot if isinstance(spot, int) else _SPOTS[spot]
         for partition in partitions:
             if self._leaders[partition] < 0:
                 raise UnavailableError(f"{named(partition)} has no leader")
-            by_leader[self._leaders[partition]][TopicPartition(*partition)] = _SPOTS.get(spot, spot)
-        admin, committed_only = self._admin, int(spot != "end")
-
-        async def ask() -> list[Any]:
-            pending = [
-                admin._manager.send(
-                    admin._list_partition_offsets_request(asked, committed_only), at
-                )
-                for at, asked in by_leader.items()
-            ]
-            return [admin._list_partition_offsets_process_response(await one) for one in pending]
-
+            by_leader[self._leaders[partition]][partition] = asked
         with unavailable_on_error(self._kafka):
-            answers = admin._manager.run(ask)
-        return {Partition(*p): found.offset for answer in answers for p, found in answer.items()}
+            return internals.list_offsets(self._admin, by_leader, committed_only=spot != "end")
 
     def commit(self, group: str, offsets: Offsets) -> None:
         given = {TopicPartition(*p): OffsetAndMetadata(at, "", -1) for p, at in offsets.items()}
@@ -100,38 +87,32 @@ class _Admin:
 
 class _Reader:
     def __init__(self, kafka: Kafka, positions: Offsets, keys: bool, headers: bool) -> None:
-        self._kafka, self._with_keys, self._with_headers = kafka, keys, headers
+        self._kafka, self._starts = kafka, dict(positions)
         self._consumer = connect(KafkaConsumer, kafka)
-        self._consumer.assign([TopicPartition(*partition) for partition in positions])
-        # `seek` and `position` each walk all partitions, and `position` may block.
-        self._states = {p: self._consumer._subscription.assignment[p] for p in positions}
-        for partition, offset in positions.items():
-            self._states[partition].seek(offset)
+        self._fetcher = internals.RawFetcher(self._consumer, positions)
+        self._batches = BatchReader(
+            with_keys=keys,
+            with_headers=headers,
+            check_crcs=self._consumer.config["check_crcs"],
+            max_batch_bytes=self._consumer.config["receive_message_max_bytes"],
+        )
+
+    @property
+    def has_more(self) -> bool:
+        return self._batches.has_more
 
     def read(self, timeout_s: float, max_records: int) -> list[Records]:
-        if not timeout_s:  # It does nothing in the background that a glance could bring in.
-            return []
-        fetcher = self._consumer._fetcher
-        try:
-            # A poll walks all partitions several times, which only the next fetch needs.
-            fetched = fetcher.fetched_records(max_records)[0] if fetcher._completed_fetches else {}
-            fetched = fetched or self._consumer.poll(timeout_s * 1000, max_records)
-        except Exception as error:  # The codecs raise errors of their own.
-            raise self._translated(error) from None
-        return [
-            Records(
-                Partition(*partition),
-                [row.offset for row in rows],
-                [row.value for row in rows],
-                [row.timestamp for row in rows],
-                [row.key for row in rows] if self._with_keys else None,
-                [row.headers or None for row in rows] if self._with_headers else None,
-            )
-            for partition, rows in fetched.items()
-        ]
+        # Without a timeout there is no poll: it does nothing in the background worth a glance.
+        if timeout_s and not self._batches.has_more:
+            try:
+                for fetched in self._fetcher.fetch(timeout_s):
+                    self._batches.add(fetched)
+            except errors.KafkaError as error:
+                raise self._translated(error) from None
+        return self._batches.read(max_records)
 
     def positions(self) -> Offsets:
-        return {p: state.position.offset for p, state in self._states.items()}
+        return self._starts | self._batches.positions
 
     def close(self) -> None:
         self._consumer.close(autocommit=False)
@@ -143,14 +124,9 @@ class _Reader:
             return ForkedError(message, forks)
         if isinstance(error, errors.TopicAuthorizationFailedError):
             return refused(error.args[0])
-        if isinstance(error, errors.KafkaError) and not isinstance(error, _UNDECODABLE):
-            return UnavailableError(message)
-        if "StopIteration" in str(error):
-            error = RuntimeError("an empty control batch, which compaction can leave")
-        return UnreadableError(
-            f"kafka-python cannot decode a batch of records ({error}); "
-            "kafka.client: librdkafka may be able to"
-        )
+        if isinstance(error, errors.CorruptRecordError):  # The broker's word on its own log.
+            return UnreadableError(f"Kafka cannot decode a batch of records ({error})")
+        return UnavailableError(message)
 
 
 def _topic(described: dict[str, Any]) -> Topic:

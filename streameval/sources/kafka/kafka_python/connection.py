@@ -8,11 +8,10 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from kafka.errors import KafkaConfigurationError, KafkaError
-from kafka.net.compat import KafkaNetClient
 
 from streameval.config.kafka import Kafka
 from streameval.errors import ConfigError, UnavailableError
-from streameval.sources.kafka.client import CONNECT_TIMEOUT_S
+from streameval.sources.kafka.kafka_python.internals import network_thread, open_network
 from streameval.sources.kafka.kafka_python.settings import settings_of
 from streameval.sources.kafka.messages import failure, telling
 
@@ -42,10 +41,7 @@ def connect(kind: Any, kafka: Kafka, **more: object) -> Any:
     opened: list[Any] = []
 
     def network(**config: Any) -> Any:
-        opened.append(KafkaNetClient(**config))
-        # The setting of this name never gets there, so a deleted topic would be created again.
-        opened[0].cluster.config["allow_auto_create_topics"] = False
-        _limit_handshakes(opened[0]._manager)
+        opened.append(open_network(**config))
         return opened[0]
 
     try:
@@ -53,7 +49,7 @@ def connect(kind: Any, kafka: Kafka, **more: object) -> Any:
     except (KafkaError, OSError, ValueError) as error:
         if not opened or isinstance(error, KafkaConfigurationError):
             raise ConfigError(kafka.without_secrets(f"kafka.client_settings: {error}")) from None
-        thread = opened[0]._net._io_thread
+        thread = network_thread(opened[0])
         cause = thread and _CAUSES.by_thread.get(thread)
         opened[0].close()  # A failed constructor leaves its thread running.
         raise UnavailableError(failure(kafka, f"cannot connect: {cause or error}")) from None
@@ -65,17 +61,6 @@ def unavailable_on_error(kafka: Kafka) -> Iterator[None]:
         yield
     except (KafkaError, OSError) as error:
         raise UnavailableError(failure(kafka, error)) from None
-
-
-def _limit_handshakes(manager: Any) -> None:
-    """Times out a handshake, or a peer that says nothing would hold a TLS client for ever."""
-    build = manager._build_transport
-
-    async def limited(node: Any, timeout_at: float | None = None) -> Any:
-        building = manager.call_soon(build, node, timeout_at)
-        return await manager.wait_for(building, CONNECT_TIMEOUT_S * 1000)
-
-    manager._build_transport = limited
 
 
 def _take_over_logging() -> None:

@@ -21,9 +21,10 @@ _DEFAULTS = {
     "reconnect_backoff_ms": 200,
     "reconnect_backoff_max_ms": 2000,
     "metrics_enabled": False,
-    # We fetch only while behind, so the wait can be short. It keeps a trickle from costing a core.
-    "fetch_min_bytes": 64 << 10,
-    "fetch_max_wait_ms": 40,
+    # A broker answers as soon as it has a byte, so the wait delays no record. It must not be short:
+    # before Kafka 3.8, a read from tiered storage is cancelled when the wait ends (KAFKA-15776).
+    "fetch_min_bytes": 1,
+    "fetch_max_wait_ms": 500,
     "fetch_max_bytes": 4 << 20,
     "auto_offset_reset": "none",
     "isolation_level": "read_committed",

@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from itertools import groupby
 from typing import Any
 
+import numpy as np
 from confluent_kafka import (
     Consumer,
     ConsumerGroupTopicPartitions,
@@ -28,12 +29,14 @@ from streameval.sources.kafka.client import (
     Spot,
     Topic,
     UnreadableError,
+    timestamps_of,
 )
+from streameval.sources.kafka.librdkafka.chunk_size import ChunkSize
 from streameval.sources.kafka.librdkafka.connection import Connection
 from streameval.sources.kafka.librdkafka.fetch_size import FetchSize
 from streameval.sources.kafka.librdkafka.settings import check_settings
 from streameval.sources.kafka.messages import named, refused
-from streameval.sources.protocol import Partition, Records
+from streameval.sources.protocol import Partition, Records, packed
 
 _UNDECODABLE = (KafkaError._BAD_MSG, KafkaError._BAD_COMPRESSION, KafkaError._NOT_IMPLEMENTED)
 _FORK = re.compile(r"truncation detected.*broker end offset is (\d+)")
@@ -112,6 +115,8 @@ class _Reader:
     def __init__(self, kafka: Kafka, at: Offsets, keys: bool, headers: bool) -> None:
         self._connection, self._with_keys, self._with_headers = Connection(kafka), keys, headers
         self._fetch_size = FetchSize(kafka)
+        self._chunk_size = ChunkSize(partition.topic for partition in at)
+        self.has_more = False
         self._ends = dict(at)
         """Offsets that are known to be reached, though no record says so."""
         self._open(_positioned(at))
@@ -119,18 +124,23 @@ class _Reader:
     def read(self, timeout_s: float, max_records: int) -> list[Records]:
         if self._fetch_size.has_changed:
             self._reopen()
+        asked = min(max_records, self._chunk_size.records)
         try:
-            messages = self._consumer.consume(max_records, timeout_s)
+            messages = self._consumer.consume(asked, timeout_s)
         except KafkaException as error:
             raise self._connection.unavailable(error.args[0].str()) from None
         # A message is only touched by `map` and `groupby`, which loop in C.
         if any(map(Message.error, messages)):
             messages = [m for m in messages if not m.error() or self._note_event(m)]
-        return [
+        self.has_more = 2 * len(messages) > asked
+        found = [
             self._records(Partition(str(topic), number or 0), list(run))
             for topic, of_topic in groupby(messages, Message.topic)
             for number, run in groupby(of_topic, Message.partition)
         ]
+        for records in found:
+            self._chunk_size.note(records)
+        return found
 
     def positions(self) -> Offsets:
         known = self._consumer.position(self._assigned)
@@ -159,10 +169,14 @@ class _Reader:
         old.close()
 
     def _records(self, partition: Partition, run: list[Any]) -> Records:
+        offsets = np.arange(len(run)) + run[0].offset()
+        if offsets[-1] != run[-1].offset():  # Only compaction and transactions leave gaps.
+            offsets = np.fromiter(map(Message.offset, run), np.int64, len(run))
+        stamps_ms = map(operator.itemgetter(1), map(Message.timestamp, run))
         columns: list[Any] = [
-            list(map(Message.offset, run)),
+            packed(offsets),
             list(map(Message.value, run)),
-            list(map(operator.itemgetter(1), map(Message.timestamp, run))),
+            timestamps_of(np.fromiter(stamps_ms, np.int64, len(run))),
             list(map(Message.key, run)) if self._with_keys else None,
             list(map(_headers, run)) if self._with_headers else None,
         ]
@@ -174,6 +188,7 @@ class _Reader:
         partition = Partition(message.topic(), message.partition())
         if code == KafkaError._PARTITION_EOF:
             self._ends[partition] = message.offset()
+            self._chunk_size.note_end(partition.topic)
             return False
         if code == KafkaError.GROUP_AUTHORIZATION_FAILED:  # Reading needs no group.
             return False

@@ -1,0 +1,244 @@
+"""Reads the record batches of a fetch as columns, without an object for each record.
+
+This module checks and unpacks the batches and leaves out what was not committed. `records` reads
+what is in them. The format is described at https://kafka.apache.org/documentation/#recordbatch.
+"""
+
+import struct
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from kafka.record import MemoryRecords
+from kafka.record.default_records import DefaultRecordBatchBuilder
+from kafka.record.util import calc_crc32c
+
+from streameval.sources.kafka.client import Offsets, UnreadableError
+from streameval.sources.kafka.kafka_python import records
+from streameval.sources.kafka.kafka_python.compression import Decompressor
+from streameval.sources.kafka.kafka_python.records import Unpacked
+from streameval.sources.kafka.messages import named
+from streameval.sources.protocol import Partition, Records
+
+_READ_BYTES = 2 << 20
+"""One read takes no further batch once it has this much, unpacked."""
+
+_PREFIX = struct.Struct(">qi")
+"""How a batch of any format begins: its offset, and the length of the rest."""
+_HEADER = struct.Struct(">q8xbIhiqqq6xi")
+_SHORTEST_LENGTH = 14
+_EPOCH_AT, _FORMAT_AT, _CHECKED_FROM, _LAST_DELTA_AT = 12, 16, 21, 23
+_FORMAT = 2
+_CODEC, _LOG_APPEND_TIME, _TRANSACTIONAL, _CONTROL = 0x07, 0x08, 0x10, 0x20
+_ABORT = b"\0\0"
+
+
+class Fetched:
+    """What a fetch brought for one partition. Raises `UnreadableError`.
+
+    `aborted` has the first offset and the producer id of each aborted transaction in it.
+    """
+
+    def __init__(
+        self, partition: Partition, data: bytes, offset: int, aborted: Iterable[tuple[int, int]]
+    ) -> None:
+        self.partition, self.data, self.offset = partition, data, offset
+        self.aborted = sorted(aborted)
+        self.bounds = [0]
+        """Where each whole batch starts, and the last one ends. A broker may cut one short."""
+        self.next_offset, self.leader_epoch = offset, -1
+        """Where the next fetch starts, and the epoch of what precedes that."""
+        start, size, previous = 0, len(data), -1
+        while start + _PREFIX.size <= size:
+            base_offset, length = _PREFIX.unpack_from(data, start)
+            if length < _SHORTEST_LENGTH:
+                raise _unreadable(partition, base_offset, f"its length is {length}")
+            # No checksum covers the offset. One that leapt ahead must not move the position.
+            if base_offset <= previous:
+                raise _unreadable(partition, base_offset, f"it follows offset {previous}")
+            previous = base_offset
+            if (start := start + _PREFIX.size + length) <= size:
+                self.bounds.append(start)
+        if len(self.bounds) > 1:
+            last = data[self.bounds[-2] : self.bounds[-1]][: _HEADER.size]
+            # In the old formats, a batch's offset is that of its last record.
+            last_offset = _PREFIX.unpack_from(last)[0]
+            if last[_FORMAT_AT] == _FORMAT:
+                last_offset += int.from_bytes(last[_LAST_DELTA_AT:][:4])
+                self.leader_epoch = int.from_bytes(last[_EPOCH_AT:][:4], signed=True)
+            self.next_offset = max(last_offset + 1, offset)
+
+
+class BatchReader:
+    """Gives out the committed records of fetches in the order added, a bounded piece at a time."""
+
+    def __init__(
+        self, *, with_keys: bool, with_headers: bool, check_crcs: bool, max_batch_bytes: int
+    ) -> None:
+        self.positions: Offsets = {}
+        """For each partition that was read, the offset after what was given out or passed over."""
+        self._with_keys, self._with_headers, self._check_crcs = with_keys, with_headers, check_crcs
+        self._decompressor = Decompressor(max_batch_bytes)
+        self._cursors: deque[_Cursor] = deque()
+
+    @property
+    def has_more(self) -> bool:
+        return bool(self._cursors)
+
+    def add(self, fetched: Fetched) -> None:
+        self._cursors.append(_Cursor(fetched, self._committed_batches(fetched)))
+
+    def read(self, max_records: int) -> list[Records]:
+        """The next records, which may be none though there are more. Raises `UnreadableError`."""
+        piece = _Piece()
+        while self._cursors and len(piece.ends) < max_records and piece.size < _READ_BYTES:
+            cursor = self._cursors[0]
+            if cursor.move_to(piece, max_records):
+                self.positions[cursor.fetched.partition] = cursor.fetched.next_offset
+                self._cursors.popleft()
+        if not piece.ends:
+            return []
+        try:
+            columns = records.columns(
+                piece.batches,
+                piece.ends,
+                with_keys=self._with_keys,
+                with_headers=self._with_headers,
+            )
+        except records.RecordError as error:
+            raise piece.unreadable(error.record) from None
+        found, start = [], 0
+        for fetched, end in piece.owners:
+            # A fetch begins with the whole of the batch that holds the offset asked for.
+            start = bisect_left(columns[0], fetched.offset, start, end)
+            if start < end:
+                own = Records(fetched.partition, *(c and c[start:end] for c in columns))
+                found.append(own)
+                reached = max(self.positions.get(fetched.partition, 0), own.offsets[-1] + 1)
+                self.positions[fetched.partition] = reached
+            start = end
+        return found
+
+    def _committed_batches(self, fetched: Fetched) -> Iterator[Unpacked]:
+        """Checks every batch, and unpacks those that hold a producer's committed records."""
+        data, aborted = fetched.data, deque(fetched.aborted)
+        aborting: set[int] = set()
+        start, previous = 0, -1
+        for end in fetched.bounds[1:]:
+            batch, start = data[start:end], end
+            try:
+                if batch[_FORMAT_AT] < _FORMAT:
+                    batch = _in_present_format(batch, self._check_crcs)
+                base, magic, crc, flags, last_delta, first_ms, max_ms, producer, count = (
+                    _HEADER.unpack_from(batch)
+                )
+                if magic != _FORMAT:
+                    raise ValueError(f"its format, number {magic}, is unknown")
+                if self._check_crcs and calc_crc32c(batch[_CHECKED_FROM:]) != crc:
+                    raise ValueError("it fails its checksum")
+                last = base + last_delta
+                if not previous < base <= last < 2**62:
+                    raise ValueError("its offsets are out of order")
+                previous = last
+                while aborted and aborted[0][0] <= last:
+                    aborting.add(aborted.popleft()[1])
+                if flags & (_TRANSACTIONAL | _CONTROL) == _TRANSACTIONAL and producer in aborting:
+                    continue
+                body = batch[_HEADER.size :]
+                if flags & _CODEC and body:
+                    body = self._decompressor.unpack(flags & _CODEC, body)
+                if flags & _CONTROL:
+                    # Compaction can leave a control batch without its marker.
+                    if count and records.marker_type(body) == _ABORT:
+                        aborting.discard(producer)
+                elif count > 0 and body:
+                    has_deltas = not flags & _LOG_APPEND_TIME
+                    yield body, count, base, last, first_ms if has_deltas else max_ms, has_deltas
+                elif count or body:
+                    raise ValueError(f"its count of records is {count}")
+            except (ValueError, IndexError, struct.error) as error:
+                offset = _PREFIX.unpack_from(batch)[0]
+                raise _unreadable(fetched.partition, offset, str(error)) from None
+
+
+@dataclass
+class _Piece:
+    """The records of one read, still encoded. They may be of many batches and partitions."""
+
+    batches: list[Unpacked] = field(default_factory=list)
+    """Each cut to its records in this piece."""
+    ends: list[int] = field(default_factory=list)
+    """Of each record, within its batch."""
+    size: int = 0
+    owners: list[tuple[Fetched, int]] = field(default_factory=list)
+    """Each fetch, with the number of records up to its last."""
+
+    def unreadable(self, record: int) -> UnreadableError:
+        fetched = next(fetched for fetched, end in self.owners if record < end)
+        batch = np.searchsorted(np.cumsum([batch[1] for batch in self.batches]), record, "right")
+        return _unreadable(fetched.partition, self.batches[batch][2], "a record is malformed")
+
+
+class _Cursor:
+    """How far one partition's fetch has been read. That may be the middle of a batch."""
+
+    def __init__(self, fetched: Fetched, batches: Iterator[Unpacked]) -> None:
+        self.fetched, self._batches = fetched, batches
+        self._rest: Unpacked | None = None
+
+    def move_to(self, piece: _Piece, max_records: int) -> bool:
+        """Adds records to a piece until that is full. True if none is left."""
+        batch, self._rest = self._rest or next(self._batches, None), None
+        while batch:
+            body, count = batch[:2]
+            taken = min(count, max_records - len(piece.ends))
+            ends = [len(body)] if count == 1 else records.walk(body, taken)
+            if not ends or ends[-1] > len(body) or (ends[-1] == len(body)) != (taken == count):
+                cause = "the lengths of its records do not add up"
+                raise _unreadable(self.fetched.partition, batch[2], cause)
+            if taken < count:
+                self._rest = (memoryview(body)[ends[-1] :], count - taken, *batch[2:])
+                batch = (body[: ends[-1]], taken, *batch[2:])
+            piece.batches.append(batch)
+            piece.ends += ends
+            piece.size += ends[-1]
+            if len(piece.ends) == max_records or piece.size >= _READ_BYTES:
+                break
+            batch = next(self._batches, None)
+        piece.owners.append((self.fetched, len(piece.ends)))
+        return batch is None
+
+
+def _in_present_format(old: bytes, check_crcs: bool) -> bytes:
+    """A batch in a format from before Kafka 0.11, read by kafka-python and written anew."""
+    builder = DefaultRecordBatchBuilder(
+        magic=_FORMAT,
+        compression_type=0,
+        is_transactional=False,
+        producer_id=-1,
+        producer_epoch=-1,
+        base_sequence=-1,
+        batch_size=2**31,
+    )
+    try:
+        batch = MemoryRecords(old).next_batch()
+        if check_crcs and not batch.validate_crc():
+            raise ValueError("it fails its checksum")
+        messages = list(batch)
+        if check_crcs and not all(message.validate_crc() for message in messages):
+            raise ValueError("a record fails its checksum")
+        base: int = messages[0].offset
+        for record in messages:
+            time_ms = -1 if record.timestamp is None else record.timestamp
+            builder.append(record.offset - base, time_ms, record.key, record.value, [])
+        return base.to_bytes(8) + bytes(builder.build()[8:])
+    except Exception as error:  # Its parser and its codecs raise errors of many kinds.
+        raise ValueError(str(error) or type(error).__name__) from None
+
+
+def _unreadable(partition: Partition, offset: int, cause: str) -> UnreadableError:
+    return UnreadableError(
+        f"cannot decode the batch of records at {named(partition)} offset {offset}: {cause}"
+    )
