@@ -32,6 +32,8 @@ def evaluate(broker, options):
 
 BENCHMARKS = {
     "throughput": throughput.measure,
+    "small-batches": throughput.small_batches,
+    "scraped": throughput.scraped,
     "checkout": throughput.against_checkout,
     "latency": responsiveness.latency,
     "scrape": responsiveness.scrape,

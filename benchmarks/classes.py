@@ -82,7 +82,6 @@ def measure(broker, options):
     }
     results = race(contenders, workloads, options.rounds)
     for name, result in results.items():
-        cpu, disk = 1e6 * result.cpu_seconds / options.events, result.disk_bytes / options.events
-        print(f"{name}: {cpu:.1f} µs of CPU and {disk:.0f} bytes of disk an event")
-    judge(f"{SCORED} against {BINARY}", results[SCORED].rate / results[BINARY].rate, at_least=0.5)
+        print(f"{name}: {result.disk_bytes / options.events:.0f} bytes of disk an event")
+    judge(f"{SCORED} against {BINARY}", results[SCORED].rate / results[BINARY].rate, at_least=0.6)
     judge(f"peak memory with {MANY}", results[MANY].peak_bytes / MB, " MB", at_most=400)

@@ -56,6 +56,7 @@ def catch_up(broker, options):
         one, many = race(contenders, dict.fromkeys(contenders, workload), rounds=1).values()
         times = CATCHING_UP * one.rate / many.rate
         judge(f"the time of {CATCHING_UP} against one on {client}", times, at_most=10)
+        judge("their memory", many.peak_bytes / MB, " MB", at_most=600)
         print(f"their CPU time: {many.cpu_seconds / one.cpu_seconds:.1f} times\n")
 
 

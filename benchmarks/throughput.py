@@ -1,5 +1,6 @@
 """Catching up on a backlog: every contender in turn on the same topics, several times."""
 
+import os
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
@@ -41,13 +42,16 @@ def race(contenders, workloads, rounds):
         )
         for name, runs in results.items()
     }
-    print("| contender | events a second | slowest to fastest | ratio | memory |")
-    print("|---|--:|--:|--:|--:|")
+    print("| contender | events a second | slowest to fastest | ratio | CPU an event | memory |")
+    print("|---|--:|--:|--:|--:|--:|")
     for name, runs in results.items():
         spread = " to ".join(f"{pick(result.rate for result in runs):,.0f}" for pick in (min, max))
         rate, peak = typical[name].rate, typical[name].peak_bytes
         ratio = rate / next(iter(typical.values())).rate
-        print(f"| {name} | {rate:,.0f} | {spread} | {ratio:.2f} | {peak / MB:.0f} MB |")
+        seconds = typical[name].cpu_seconds
+        cpu = f"{seconds * 1e6 / workloads[name].events:.1f} µs" if seconds else ""
+        print(f"| {name} | {rate:,.0f} | {spread} | {ratio:.2f} | {cpu} | {peak / MB:.0f} MB |")
+    print(f"\nThe machine's load average is {os.getloadavg()[0]:.1f}.")
     return typical
 
 
@@ -61,14 +65,35 @@ def measure(broker, options):
             workloads[name] = load(broker, min(most, options.events))
     runs = race(contenders, workloads, options.rounds)
     targets = [
-        (OURS, BARE, 0.7),
+        (OURS, BARE, 2.5),
         (OURS, "hand-written", 1),
-        (OURS_FAST, BARE, 2.5),
+        (OURS_FAST, BARE, 3),
         (MANY, FEW, 0.9),
     ]
     for name, other, least in targets:
         if name in runs and other in runs:
             judge(f"{name} against {other}", runs[name].rate / runs[other].rate, at_least=least)
+    for name in (OURS, OURS_FAST):
+        if name in runs:
+            judge(f"the memory of {name}", runs[name].peak_bytes / MB, " MB", at_most=300)
+
+
+def small_batches(broker, options):
+    """Each batch holds one record, as from a producer that sends each event as it happens."""
+    settings = {"batch_num_messages": 1, "enable_idempotence": False, "acks": 1}
+    workload = load(broker, options.events // 2, **settings)
+    contenders = {name: CONTENDERS[name] for name in (BARE, OURS)}
+    theirs, ours = race(contenders, dict.fromkeys(contenders, workload), options.rounds).values()
+    judge(f"{OURS} against {BARE}, at one record a batch", ours.rate / theirs.rate, at_least=2)
+
+
+def scraped(broker, options):
+    workload = load(broker, options.events)
+    for client in options.clients:
+        run = partial(service.run, client=client)
+        contenders = {client: run, f"{client}, scraped": partial(run, scrape_interval_s=0.2)}
+        calm, busy = race(contenders, dict.fromkeys(contenders, workload), options.rounds).values()
+        judge(f"scraped five times a second on {client}", busy.rate / calm.rate, at_least=0.9)
 
 
 def against_checkout(broker, options):

@@ -52,7 +52,7 @@ class Result:
     confusion: tuple[float, float, float, float] | None = None
     """Over everything that was read. None for a contender that counts nothing."""
     cpu_seconds: float | None = None
-    """Of the service, start-up left out."""
+    """Of the contender's process. The service's start-up is left out."""
     disk_bytes: int | None = None
 
 
@@ -79,15 +79,18 @@ def event_pairs(count, seed=0):
             )
 
 
-def load(broker, events, seed=0, partitions=PARTITIONS):
+def load(broker, events, seed=0, partitions=PARTITIONS, **settings):
     """Unkeyed and uncompressed, dated so that the last label is of about now."""
-    return load_pairs(broker, event_pairs(events // 2, seed), events, partitions)
+    return load_pairs(broker, event_pairs(events // 2, seed), events, partitions, **settings)
 
 
-def load_pairs(broker, pairs, events, partitions=PARTITIONS):
-    """Writes what `event_pairs` gives, in runs of 100 to a partition. No score means no outcome."""
+def load_pairs(broker, pairs, events, partitions=PARTITIONS, **settings):
+    """Writes what `event_pairs` gives, in runs of 100 to a partition. No score means no outcome.
+
+    `settings` are the producer's.
+    """
     topics = broker.create_topic(partitions), broker.create_topic(partitions)
-    producer, cells = broker.producer(linger_ms=50), [0, 0, 0, 0]
+    producer, cells = broker.producer(linger_ms=50, **settings), [0, 0, 0, 0]
     start_ms = time.time() * 1000 - events / RATE * 1000 - LABEL_DELAY_MS
     for n, (prediction, label, score, actual) in enumerate(pairs):
         while len(producer) > 50_000:

@@ -53,7 +53,9 @@ def timed(batches, handle):
 
 def run(workload, client="kafka-python"):
     batches = kafka_python_batches if client == "kafka-python" else librdkafka_batches
-    return Result(*timed(batches(workload), len))
+    started = time.process_time()
+    rate, peak = timed(batches(workload), len)
+    return Result(rate, peak, cpu_seconds=time.process_time() - started)
 
 
 def _partitions(workload):

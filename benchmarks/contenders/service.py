@@ -4,7 +4,10 @@ import json
 import os
 import sys
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 
 import psutil
 
@@ -46,13 +49,43 @@ def catch_up(service, events):
     return timed / (time.perf_counter() - started), (cpu_seconds(service) - cpu) * events / timed
 
 
+@contextmanager
+def being_scraped(service, interval_s):
+    """Asks for /metrics at this interval while the block lasts. A slow answer delays the next."""
+    done = threading.Event()
+
+    def scrape():
+        while events_committed(service) is None:
+            time.sleep(0.05)
+        due = time.monotonic()
+        while not done.wait(due - time.monotonic()):
+            due = time.monotonic() + interval_s
+            assert service.get("/metrics")[0] == 200
+
+    with ThreadPoolExecutor(1) as pool:
+        scraping = pool.submit(scrape)
+        try:
+            yield
+        finally:
+            done.set()
+        scraping.result()
+
+
 def from_checkout(config, folder, checkout):
     """The service of another checkout, on this environment's libraries."""
     program, environment = (sys.executable, "-m", "streameval"), {"PYTHONPATH": str(checkout)}
     return Service(config, folder, program, cwd=checkout, env=os.environ | environment)
 
 
-def run(workload, client="kafka-python", thresholds=101, prepare=None, checkout=None, config=None):
+def run(
+    workload,
+    client="kafka-python",
+    thresholds=101,
+    prepare=None,
+    checkout=None,
+    config=None,
+    scrape_interval_s=None,
+):
     """Catches up on a workload, which every evaluation of `config` must count alike.
 
     `prepare` may fill the state folder first, with events of another model.
@@ -63,7 +96,8 @@ def run(workload, client="kafka-python", thresholds=101, prepare=None, checkout=
         if prepare:
             prepare(service.state_dir)
         with service, PeakMemory(service.process.pid) as peak:
-            rate, cpu = catch_up(service, workload.events * len(config["evaluations"]))
+            with being_scraped(service, scrape_interval_s) if scrape_interval_s else nullcontext():
+                rate, cpu = catch_up(service, workload.events * len(config["evaluations"]))
             scrape = service.scrape()
             assert service.stop() == 0
         (confusion,) = {

@@ -1,6 +1,7 @@
 """`kill -9` at random moments, beside a running producer. `KILLS=200` makes it the long run.
 
-The evaluations share their topics, and stand at different offsets.
+The evaluations share their topics, and stand at different offsets. Each start takes either Kafka
+client, unless `CLIENT=kafka-python` or `CLIENT=librdkafka` names one.
 """
 
 import json
@@ -9,12 +10,13 @@ import random
 import threading
 import time
 
-from tests.sources.following import CLIENTS
+from tests.sources import following
 from tests.support import brute_force
 from tests.support.programs import eventually
 from tests.support.service import Service, running_service
 
 KILLS = int(os.environ.get("KILLS", 8))
+CLIENTS = [os.environ["CLIENT"]] if "CLIENT" in os.environ else following.CLIENTS
 WAIT_US = 3_000_000
 
 
@@ -44,6 +46,7 @@ def test_kills_and_a_later_replica_leave_the_counts_of_brute_force(topics, tmp_p
     chance, traffic, timed = random.Random(0), Traffic(topics), {"time": "value.at"}
     settings = {"windows": ["all"], "label_wait": "3s", "max_lateness": "1m"}
     config = topics.config()
+    config["kafka"] |= {"client": CLIENTS[0]}
     modes = {f"{mode}-{n}": mode for n in range(2) for mode in ("ignore", "negative")}
     config["evaluations"] = {
         name: topics.evaluation(predictions=timed, labels=timed, missing_label=mode, **settings)
