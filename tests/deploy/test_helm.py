@@ -12,7 +12,9 @@ from scripts.chart_files import FILES, copy_to
 from streameval import __version__
 from streameval.config.loading import load_config
 from tests.deploy.promtool import DEPLOY, RULES
+from tests.support.evaluating import scrape_of
 from tests.support.programs import require
+from tests.support.prometheus import scraped
 from tests.support.service import streameval
 
 CHART = DEPLOY / "helm" / "streameval"
@@ -133,7 +135,9 @@ def test_probes_and_scrapes_follow_tls():
     probes = [value["httpGet"] for key, value in container.items() if key.endswith("Probe")]
     assert [probe["scheme"] for probe in probes] == ["HTTPS"] * 3
     endpoints = rendered(*tls)["ServiceMonitor", "risk-streameval"]["spec"]["endpoints"]
-    assert endpoints == [{"port": "http", "scheme": "https", "interval": "15s"}]
+    assert endpoints == [
+        {"port": "http", "scheme": "https", "interval": "15s", "honorLabels": True}
+    ]
 
 
 @pytest.mark.parametrize(
@@ -165,6 +169,21 @@ def test_scrapes_find_the_service_after_argo_cd_has_relabelled_it():
     wanted = objects["ServiceMonitor", "risk-streameval"]["spec"]["selector"]["matchLabels"]
     assert wanted.items() <= labels.items()
     assert "risk" in wanted.values()
+
+
+@pytest.mark.parametrize(
+    ("values", "kept_as"),
+    [((), ""), (("--set", "serviceMonitor.endpoint.honorLabels=false"), "exported_")],
+)
+def test_a_tag_wins_over_the_labels_that_the_operator_gives_a_target(tmp_path, values, kept_as):
+    monitor = rendered(*EVERYTHING, *values)["ServiceMonitor", "risk-streameval"]
+    (endpoint,) = monitor["spec"]["endpoints"]
+    names = ("service", "container", "endpoint")
+    scrape = scrape_of([{"id": 1, "score": 0.9}], tags=dict.fromkeys(names, "checkout"))
+    target = scrape, dict.fromkeys(names, "streameval")
+    with scraped(tmp_path, target, honor_labels=endpoint["honorLabels"]) as prometheus:
+        (labels, _), *_ = prometheus.query("streameval_problem")
+    assert [labels[kept_as + name] for name in names] == ["checkout"] * 3
 
 
 def test_every_object_fits_in_the_annotation_that_kubectl_apply_keeps():

@@ -1,10 +1,12 @@
 """A real Prometheus on loopback."""
 
 import json
+import threading
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlencode
 
-from tests.support.programs import free_port, require
+from tests.support.programs import eventually, free_port, require
 from tests.support.service import Process
 
 
@@ -34,3 +36,33 @@ def running_prometheus(targets, folder, interval="1s", **settings):
     ]
     with Prometheus(command, address, folder) as prometheus:
         yield prometheus.await_ready()
+
+
+@contextmanager
+def scraped(folder, *deployments, **job):
+    """A Prometheus that has scraped each `Scrape`, under the target labels beside it."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "text/plain; version=0.0.4")
+            self.end_headers()
+            self.wfile.write(deployments[int(self.path[1:])][0].text.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        address = f"127.0.0.1:{server.server_port}"
+        targets = [
+            {"targets": [address], "labels": {"__metrics_path__": f"/{n}", **labels}}
+            for n, (_, labels) in enumerate(deployments)
+        ]
+        jobs = [{"job_name": "streameval", "static_configs": targets, **job}]
+        try:
+            with running_prometheus([], folder, scrape_configs=jobs) as prometheus:
+                eventually(lambda: len(prometheus.query("up == 1")) == len(deployments))
+                yield prometheus
+        finally:
+            server.shutdown()

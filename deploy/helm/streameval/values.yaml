@@ -13,7 +13,8 @@ configMaps: []
 
 history:
   # A volume with files of past events, such as {persistentVolumeClaim: {claimName: exports}}.
-  # It is mounted at /history.
+  # It is mounted read-only at /history, so the pod's user must be able to read them. Replicas on
+  # several nodes need a claim that is ReadOnlyMany or ReadWriteMany.
   volume: {}
   # What each replica imports from it, once, before the service starts. For example:
   # - {evaluation: fraud, files: [scores=/history/scores.parquet], time: sent_at}

@@ -1,6 +1,8 @@
 {{/* A StatefulSet's name must leave room for its revision hash. */}}
 {{- define "streameval.name" -}}
-{{- if hasSuffix "streameval" .Release.Name -}}
+{{- if and .Release.IsInstall (not (regexMatch `^[a-z][^.]*$` .Release.Name)) -}}
+{{- fail (printf "the release's name %q must start with a letter and hold no dot, as it names a Service" .Release.Name) -}}
+{{- else if hasSuffix "streameval" .Release.Name -}}
 {{ .Release.Name | trunc 52 }}
 {{- else -}}
 {{ .Release.Name | trunc 41 | trimSuffix "-" }}-streameval
@@ -52,6 +54,16 @@ labels:
 {{ if (.Values.config.http | default dict).tls }}https{{ else }}http{{ end }}
 {{- end }}
 
+{{/* Unless the volume itself is read-only, fsGroup changes the group and mode of its files. */}}
+{{- define "streameval.historyVolume" -}}
+{{- $volume := deepCopy .Values.history.volume -}}
+{{- $haveTheField := list "persistentVolumeClaim" "csi" "nfs" "iscsi" "fc" "awsElasticBlockStore" "azureDisk" "azureFile" "cinder" "gcePersistentDisk" "portworxVolume" -}}
+{{- range $kind, $source := $volume -}}
+{{- if has $kind $haveTheField }}{{ $_ := set $source "readOnly" true }}{{ end -}}
+{{- end -}}
+{{ set $volume "name" "history" | toJson }}
+{{- end }}
+
 {{/* What the service and its imports have in common. */}}
 {{- define "streameval.container" -}}
 image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
@@ -76,7 +88,7 @@ volumeMounts:
   - {name: state, mountPath: /var/lib/streameval}
   - {name: tmp, mountPath: /tmp}
   - {name: config, mountPath: /etc/streameval, readOnly: true}
-  {{- if .Values.history.volume }}
+  {{- if (.Values.history).volume }}
   - {name: history, mountPath: /history, readOnly: true}
   {{- end }}
   {{- range $index, $secret := .Values.secrets.files }}

@@ -11,7 +11,9 @@ spec:
       app.kubernetes.io/name: streameval
       streameval-release: {{ .Release.Name | quote }}
   endpoints:
-    - {{ merge (dict "port" "http") .Values.serviceMonitor.endpoint (dict "scheme" (include "streameval.scheme" .)) | toJson }}
+    {{- /* honorLabels keeps a tag named service, container or endpoint, which the Operator sets too. */}}
+    {{- $usual := dict "scheme" (include "streameval.scheme" .) "honorLabels" true }}
+    - {{ mergeOverwrite $usual (.Values.serviceMonitor.endpoint | default dict) (dict "port" "http") | toJson }}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 ---

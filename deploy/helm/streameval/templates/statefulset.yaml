@@ -46,7 +46,7 @@ spec:
                   matchLabels:
                     {{- include "streameval.selector" . | nindent 20 }}
         {{- end }}
-      {{- with .Values.history.imports }}
+      {{- with (.Values.history).imports }}
       initContainers:
         {{- range $index, $import := . }}
         {{- $args := list "import" "--once" "--config" $config }}
@@ -85,8 +85,8 @@ spec:
               {{- range .Values.configMaps }}
               - configMap: {name: {{ . | quote }}, optional: true}
               {{- end }}
-        {{- with .Values.history.volume }}
-        - {{ merge (dict "name" "history") . | toJson }}
+        {{- if (.Values.history).volume }}
+        - {{ include "streameval.historyVolume" . }}
         {{- end }}
         {{- range $index, $secret := .Values.secrets.files }}
         - {name: secret-{{ $index }}, secret: {secretName: {{ $secret | quote }}}}
