@@ -2,10 +2,11 @@
 # Call it with top_k=None for every class's score. With only the winner's, the confusion matrix is
 # the same, but log loss and the classes' curves take the missing scores for 0.
 #   [{"label": "joy", "score": 0.8}, {"label": "anger", "score": 0.15}, {"label": "fear", "score": 0.05}]
+# With top_k set in pipeline(...), that list comes inside another. `value[]` reads either.
 evaluations:
   emotion:
     task: multiclass
-    predictions: {topic: emotions, id: key, scores: value}
+    predictions: {topic: emotions, id: key, scores: "value[]"}
     labels:
       # {"emotion": "joy"}
       topic: annotations
@@ -14,7 +15,7 @@ evaluations:
   # The same shape from a multilabel model, whose scores need not add up to 1.
   moderation:
     task: multilabel
-    predictions: {topic: toxicity, id: key, scores: value}
+    predictions: {topic: toxicity, id: key, scores: "value[]"}
     labels:
       # {"violations": ["insult", "threat"]}, or [] for a post that is fine
       topic: reviews

@@ -1,6 +1,8 @@
 # The KServe logger, with a row of probabilities for each instance and a column for each class.
 #   ce_id: r-41   ce_type: org.kubeflow.serving.inference.response
 #   {"predictions": [[0.7, 0.2, 0.1], [0.1, 0.1, 0.8]]}
+# The caller must send the header Ce-Id, and keep its value as the labels' request_id. Without it,
+# the logger invents an id that it never returns, and no label can match.
 evaluations:
   routing:
     task: multiclass

@@ -2,6 +2,8 @@
 #   {"id": "r-41", "type": "org.kubeflow.serving.inference.response", "time": "...",
 #    "data": {"model_name": "fraud", "model_version": "7",
 #             "outputs": [{"name": "proba", "shape": [2, 2], "data": [0.9, 0.1, 0.25, 0.75]}]}}
+# The caller must send the header Ce-Id, and keep its value as the labels' request_id. Without it,
+# the logger invents an id that it never returns, and no label can match.
 evaluations:
   fraud:
     predictions:

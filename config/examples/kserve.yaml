@@ -2,6 +2,8 @@
 #   ce_id: r-41   ce_type: org.kubeflow.serving.inference.response
 #   {"predictions": [[0.9, 0.1], [0.25, 0.75]]}
 # The scikit-learn server sends classes, which are rejected, unless PREDICT_PROBA=true is set for it.
+# The caller must send the header Ce-Id, and keep its value as the labels' request_id. Without it,
+# the logger invents an id that it never returns, and no label can match.
 evaluations:
   fraud:
     predictions:

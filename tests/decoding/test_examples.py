@@ -198,6 +198,8 @@ def test_hugging_face(read):
     ]
     rejected = dict.fromkeys((2, 3, 4), "missing_field")
     read("predictions", sample, {"a": 0.3, "b": 0.9}, rejected=rejected)
+    nested = [Record([record.value], record.key) for record in sample]
+    read("predictions", nested, {"a": 0.3, "b": 0.9}, rejected=rejected)
     read("labels", [Record({"verdict": "Spam"}, b"a")], {"a": "spam"})
 
 
@@ -220,6 +222,9 @@ def test_hugging_face_classes():
     sample = [Record(every, b"a"), Record(every[1:], b"b"), Record([{"label": "joy"}], b"c")]
     found = {"scored": [scored, scored[1:]], "predicted": [["joy"], ["anger"]]}
     assert read("predictions", sample) == (hashed("a", "b"), found, {2: "bad_score"})
+    nested = [Record([record.value], record.key) for record in sample]
+    assert read("predictions", nested) == read("predictions", sample)
+    assert read("predictions", nested[:1], "moderation")[1] == {"scored": [scored]}
     assert read("labels", [Record({"emotion": "Joy"}, b"a")])[1] == {"actual": [["joy"]]}
 
     assert read("predictions", sample[:1], "moderation")[1] == {"scored": [scored]}
