@@ -1,5 +1,6 @@
 """The Argo template's own query, on real Kafka and Prometheus. Argo itself is not run."""
 
+from datetime import timedelta
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -8,15 +9,20 @@ from tests.support.programs import eventually
 from tests.support.prometheus import running_prometheus
 from tests.support.rivals import BY_MODEL, rivals, together
 from tests.support.service import running_service
+from tests.support.topics import Topics
 
 TEMPLATE = YAML(typ="safe").load(Path(__file__).parents[2] / "deploy/argo/analysis-template.yaml")
 (METRIC,) = TEMPLATE["spec"]["metrics"]
+ARGOS_RETRY_AFTER_AN_ERROR = timedelta(seconds=10)
 
 
-def measure(prometheus, version):
+def measure(prometheus, version, namespace="", job="streameval"):
     """The phase that Argo gives a measurement."""
     query = METRIC["provider"]["prometheus"]["query"]
-    for name, value in {"evaluation": "fraud", "model": "m", "version": version}.items():
+    given = {"namespace": namespace, "job": job, "evaluation": "fraud", "model": "m"}
+    given["version"] = version
+    assert given.keys() == {arg["name"] for arg in TEMPLATE["spec"]["args"] if "value" not in arg}
+    for name, value in given.items():
         query = query.replace(f"{{{{args.{name}}}}}", value)
     ((_, result),) = prometheus.query(query)
     for phase, key in ("failed", "failureCondition"), ("successful", "successCondition"):
@@ -53,6 +59,47 @@ def test_the_query_passes_a_good_candidate_and_fails_a_bad_one(topics, tmp_path)
         eventually(lambda: measure(prometheus, "good") == "inconclusive")
 
 
-def test_waiting_can_never_end_in_success():
+def test_stagings_verdict_neither_promotes_nor_aborts_in_production(broker, tmp_path):
+    def deployed(name, recalls):
+        topics = Topics(broker)
+        predictions, labels = rivals(3000, {"m@1": 0.8} | recalls)
+        broker.produce(topics.predictions, predictions)
+        broker.produce(topics.labels, labels)
+        config = topics.config(predictions=BY_MODEL, compare={"baseline": "m@1"})
+        return running_service(config, tmp_path / name)
+
+    with (
+        deployed("production", {"m@good": 0.9}) as production,
+        deployed("staging", {"m@good": 0.6, "m@unseen": 0.9}) as staging,
+    ):
+        # Staging is scraped twice: in a namespace of its own, and in production's as another job.
+        places = {
+            ("production", "streameval"): production,
+            ("staging", "streameval"): staging,
+            ("production", "rehearsal"): staging,
+        }
+        targets = [
+            {"targets": [service.address], "labels": {"namespace": namespace, "job": job}}
+            for (namespace, job), service in places.items()
+        ]
+        jobs = [{"job_name": "streameval", "static_configs": targets}]
+        with running_prometheus([], tmp_path, scrape_configs=jobs) as prometheus:
+
+            def check():
+                phases = [
+                    [measure(prometheus, v, *at) for v in ("good", "unseen")] for at in places
+                ]
+                assert phases == [["successful", "inconclusive"], *[["failed", "successful"]] * 2]
+
+            eventually(check)
+
+
+def test_it_waits_a_week_for_a_verdict_and_half_an_hour_for_prometheus():
+    interval = timedelta(minutes=int(METRIC["interval"].removesuffix("m")))
+    assert METRIC["inconclusiveLimit"] * interval == timedelta(weeks=1)
+    assert METRIC["consecutiveErrorLimit"] * ARGOS_RETRY_AFTER_AN_ERROR == timedelta(minutes=30)
+
+
+def test_no_number_of_measurements_ends_in_success():
     assert "count" not in METRIC
     assert METRIC["consecutiveSuccessLimit"] == 1 < METRIC["inconclusiveLimit"]
