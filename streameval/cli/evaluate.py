@@ -11,10 +11,6 @@ def _column(help: str) -> Any:
     return typer.Option(metavar="COL", help=help)
 
 
-def _listed(names: str | None) -> list[str]:
-    return [] if names is None else [name.strip() for name in names.split(",")]
-
-
 def evaluate(
     files: Annotated[
         list[str],
@@ -23,7 +19,9 @@ def evaluate(
             help="CSV, TSV, JSON Lines or Parquet, gzipped or not; a folder of parts; - for stdin.",
         ),
     ],
-    label: Annotated[str, _column("The true class.")],
+    label: Annotated[
+        str, _column("The true class. For multilabel, also a 0/1 column for each class: A,B,C.")
+    ],
     score: Annotated[
         list[str] | None,
         _column(
@@ -32,17 +30,22 @@ def evaluate(
         ),
     ] = None,
     decision: Annotated[
-        str | None, _column("What was done, in place of a threshold, or the predicted class.")
+        list[str] | None,
+        _column(
+            "What was done, in place of a threshold, or the predicted class. "
+            "Repeat it to compare models."
+        ),
     ] = None,
     task: Annotated[
         Literal["binary", "multiclass", "multilabel"],
         typer.Option(help="Whether a row is one of two classes, one of several, or any number."),
     ] = "binary",
     scores: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
             metavar="A,B,C",
-            help="A score column for each class, named after it, or one of lists or objects.",
+            help="A score column for each class, named after it, or one of lists or objects. "
+            "Repeat it to compare models.",
         ),
     ] = None,
     classes: Annotated[
@@ -143,7 +146,7 @@ def evaluate(
         typer.Option(
             metavar="MODEL[@VERSION]",
             help="What the other models are compared with.",
-            show_default="the first --score, or the longest-serving",
+            show_default="the first column, or the longest-serving",
         ),
     ] = None,
     margin: Annotated[
@@ -163,7 +166,7 @@ def evaluate(
     gate: GateOption = False,
 ) -> None:
     """Evaluate one table of scores and labels, with no configuration."""
-    from streameval.replay.options import EvaluateOptions
+    from streameval.replay.options import EvaluateOptions, listed_names
     from streameval.replay.output import check_html_target, progress_bar, publish, publish_gate
     from streameval.replay.table import evaluate_files
 
@@ -171,10 +174,10 @@ def evaluate(
     options = EvaluateOptions(
         scores=score or (),
         label=label,
-        decision=decision,
+        decisions=decision or (),
         task=task,
-        class_scores=_listed(scores),
-        classes=_listed(classes),
+        class_scores=scores or (),
+        classes=listed_names(classes),
         amount=amount,
         flagged=flagged or (),
         passed=passed or (),

@@ -1,9 +1,11 @@
 """The `streameval` command."""
 
 import sys
-from typing import Annotated
+from collections import Counter
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from streameval import __version__
 from streameval.cli.backup import backup
@@ -18,6 +20,18 @@ from streameval.cli.restore import restore
 from streameval.cli.run import run
 from streameval.errors import StreamevalError
 
+
+class _Command(TyperCommand):
+    """Refuses a repeated option that takes one value, of which Click would keep only the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(args=[*args])
+        for option, times in Counter(given).items():
+            if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                ctx.fail(f"{max(option.opts, key=len)} takes one value, but is given {times} times")
+        return super().parse_args(ctx, args)
+
+
 # Typer's rich help shows each flag as if it took a value, and takes [1] for markup.
 app = typer.Typer(
     no_args_is_help=True,
@@ -27,7 +41,9 @@ app = typer.Typer(
 )
 for command in (demo, run, check, replay, evaluate, flink_sql, import_, backup, restore, reset):
     name = command.__name__.strip("_").replace("_", "-")
-    app.command(name, short_help=(command.__doc__ or "").partition("\n\n")[0])(command)
+    app.command(name, cls=_Command, short_help=(command.__doc__ or "").partition("\n\n")[0])(
+        command
+    )
 
 
 def _print_version(wanted: bool) -> None:

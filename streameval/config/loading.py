@@ -179,11 +179,15 @@ def parse_config(document: object) -> Config:
     try:
         return Config.model_validate({} if document is None else document)
     except ValidationError as error:
-        # A list whose only item is wrong is also reported as too short.
-        problems = [p for p in error.errors() if p["type"] != "too_short" or not p["input"]]
-        problems = (problems or error.errors())[:_MOST_PROBLEMS]
-        lines = dict.fromkeys(f"{_dotted(p['loc'])}: {_explained(p)}" for p in problems)
-        raise ConfigError("\n".join(lines)) from None
+        lines = (f"{_dotted(location)}: {cause}" for location, cause in explained_errors(error))
+        raise ConfigError("\n".join(dict.fromkeys(lines))) from None
+
+
+def explained_errors(error: ValidationError) -> list[tuple[tuple[str | int, ...], str]]:
+    """The keys that lead to each wrong value, and what is wrong with it."""
+    # A list whose only item is wrong is also reported as too short.
+    problems = [p for p in error.errors() if p["type"] != "too_short" or not p["input"]]
+    return [(p["loc"], _explained(p)) for p in (problems or error.errors())[:_MOST_PROBLEMS]]
 
 
 def _expanded(node: Any, location: _Location) -> Any:

@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from streameval.decoding.lookalikes import bare
 
+_SHORTEST_ABBREVIATION = 3
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 
 
@@ -79,10 +80,15 @@ def _match(columns: list[str], classes: list[str], named: dict[int, int]) -> Non
 
 
 def _containing(columns: Sequence[str], classes: Sequence[str]) -> dict[int, int]:
-    """The classes that are a word of just one column's name."""
+    """The classes that a word of just one column's name spells or shortens, as `neg` does."""
     having: dict[str, list[int]] = {}
     for column, name in enumerate(columns):
         for word in {*map(str.casefold, _WORD.findall(name))}:
             having.setdefault(word, []).append(column)
-    found = {place: having.get(name.casefold(), []) for place, name in enumerate(classes)}
-    return {place: own[0] for place, own in found.items() if len(own) == 1}
+    found: dict[int, list[int]] = {}
+    for place, name in enumerate(map(str.casefold, classes)):
+        words = [name, *(name[:end] for end in range(_SHORTEST_ABBREVIATION, len(name)))]
+        own = {column for word in words for column in having.get(word, ())}
+        if len(own) == 1:
+            found.setdefault(own.pop(), []).append(place)
+    return {places[0]: column for column, places in found.items() if len(places) == 1}

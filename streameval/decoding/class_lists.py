@@ -169,6 +169,11 @@ def names_scores(names: Any, scores: Any) -> bool:
     )
 
 
+def is_flag_vector(value: Any) -> bool:
+    """Whether a value is a list of two or more items that are each 0 or 1, in any spelling."""
+    return isinstance(value, list) and len(value) > 1 and None not in value and _are_flags(value)
+
+
 def _are_flags(values: Collection[Any]) -> bool:
     try:
         return all(value is None or value in _FLAGS for value in values)

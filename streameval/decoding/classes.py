@@ -151,7 +151,7 @@ class ClassReader:
         known = self._known
         if known and not self._placeholders and not any(self._keys.of(n) in known for n in names):
             self._placeholders = names
-        return names != self._placeholders
+        return bool(names != self._placeholders)
 
     def _are_plain_lists(self, values: Column) -> bool:
         return (

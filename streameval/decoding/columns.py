@@ -127,5 +127,7 @@ class Decoded:
     """Examples of the rejected events: the first 1,000, and at least one of each reason."""
     skipped: int = 0
     remarks: Sequence[Remark] = ()
+    spellings: dict[str, str] = field(default_factory=dict)
+    """Of the classes that the decoder had not seen before, where that is not their label text."""
     unanswered: "Decoded | None" = None
     """The predictions that were rejected only for their score or decision, if there are any."""

@@ -79,6 +79,7 @@ class Decoder:
             rejections=sorted(losses.examples, key=lambda rejection: rejection.record),
             skipped=losses.skipped,
             remarks=losses.remarks,
+            spellings=losses.spellings,
         )
 
     def explain(self, records: Records) -> list[Explanation]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from streameval.decoding.columns import Handling, Remark
+from streameval.decoding.faults import Losses
 from streameval.decoding.lookalikes import resembled
 from streameval.decoding.plan import Plan, StreamSpec
 from streameval.decoding.text import MAX_NAME_LENGTH
@@ -21,6 +22,7 @@ class Doubts:
         self._seen: set[tuple[str, str]] = set()
         self._spellings: dict[tuple[str, str], str] = {}
         self._remarks: list[Remark] = []
+        self._new_spellings: dict[str, str] = {}
         self._room = _MOST_REMARKS
 
     def note_values(self, key: str, texts: Iterable[str]) -> None:
@@ -40,6 +42,8 @@ class Doubts:
         """Of a class. Two spellings in one field may be two classes, as `a` and `A` can be."""
         if self._is_new(key, spelled):
             first = self._spellings.setdefault((key, name), spelled)
+            if first != name:
+                self._new_spellings[name] = first
             if first != spelled:
                 self._remark(
                     key,
@@ -52,9 +56,11 @@ class Doubts:
         if self._is_new(key, ""):
             self._remark(key, "lacks some classes' scores, which then count as the lowest")
 
-    def take(self) -> list[Remark]:
-        remarks, self._remarks = self._remarks, []
-        return remarks
+    def hand_over(self, losses: Losses) -> None:
+        """Adds what is new since the last call."""
+        losses.remarks += self._remarks
+        losses.spellings |= self._new_spellings
+        self._remarks, self._new_spellings = [], {}
 
     def _is_new(self, key: str, text: str) -> bool:
         if (key, text) in self._seen or len(self._seen) >= _MOST_REMEMBERED:
@@ -65,4 +71,4 @@ class Doubts:
     def _remark(self, key: str, cause: str) -> None:
         if self._room:
             self._room -= 1
-            self._remarks.append(Remark(key, Handling.DOUBTED, f"{self._fields[key]} {cause}"))
+            self._remarks.append(Remark(key, Handling.DOUBTED, f"{self._fields[key].text} {cause}"))

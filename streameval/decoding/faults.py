@@ -93,6 +93,7 @@ class Losses:
     rejected: Counter[Reason] = field(default_factory=Counter)
     examples: list[Rejection] = field(default_factory=list)
     remarks: list[Remark] = field(default_factory=list)
+    spellings: dict[str, str] = field(default_factory=dict)
 
     def ignore(self, record: Ints, faults: Mapping[int, Fault], key: str, what: str) -> None:
         """Remarks on each kind of fault in a field that its events can do without."""

@@ -70,7 +70,7 @@ class FieldReader:
         """An event with several faults is rejected once, for the first field that was converted."""
         conversions = _Conversions(self._plan, frame)
         events = self._converted(conversions)
-        losses.remarks += self._doubts.take()
+        self._doubts.hand_over(losses)
         if not conversions.faults:
             return events
         valid, lacks_only_answer = np.ones((2, len(frame)), np.bool_)
@@ -91,7 +91,7 @@ class FieldReader:
                 ignored.append((field, faults))
         for field, faults in ignored:
             kept = {p: fault for p, fault in faults.items() if valid[p]}
-            losses.ignore(frame.record, kept, field.name, str(field))
+            losses.ignore(frame.record, kept, field.name, field.text)
         if valid.all():
             return events
         lacks_only_answer &= ~valid

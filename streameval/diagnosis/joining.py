@@ -7,11 +7,9 @@ from statistics import median
 from typing import NamedTuple
 
 from streameval.config.values import format_duration
-from streameval.decoding.numbers import parse_number
 from streameval.diagnosis.ids import id_difference
 from streameval.diagnosis.messages import Row, counted, roughly
-from streameval.diagnosis.sample import Entry, StreamSample, label_of
-from streameval.diagnosis.values import ENOUGH
+from streameval.diagnosis.sample import Entry, StreamSample
 
 
 class Match(NamedTuple):
@@ -69,23 +67,6 @@ class SampleJoin:
                 f"id is over {format_duration(wait)} away, and up to {roughly(max(gaps))}; "
                 "raise it, or check both `time` paths"
             )
-        has_score = "score" in self._predictions.plan.fields and self._evaluation.task == "binary"
-        if has_score and self._scores_are_reversed():
-            yield (
-                "score: matched positives mostly score lower than negatives; "
-                "is it the score of the other class, or is `positive` the wrong way round?"
-            )
-
-    def _scores_are_reversed(self) -> bool:
-        scores: dict[bool, list[float]] = {True: [], False: []}
-        for prediction, label in self._matches:
-            is_positive = label_of(label) in self._evaluation.positive
-            scores[is_positive].append(parse_number(prediction.fields["score"]))
-        positives, negatives = sorted(scores[True]), scores[False]
-        if min(len(positives), len(negatives)) < ENOUGH / 3:
-            return False
-        reversed_pairs = sum(bisect_left(positives, score) for score in negatives)
-        return reversed_pairs > 0.8 * len(positives) * len(negatives)
 
 
 def _nearest(predictions: list[Entry], label: Entry) -> Match:

@@ -3,17 +3,18 @@
 from collections.abc import Mapping
 
 from streameval.config.root import Config
-from streameval.diagnosis.classes import agreement_warnings, class_warnings
-from streameval.diagnosis.joining import Match, SampleJoin
+from streameval.diagnosis.classes import class_warnings
+from streameval.diagnosis.joining import SampleJoin
 from streameval.diagnosis.messages import listed
 from streameval.diagnosis.paths import path_warnings
 from streameval.diagnosis.printing import print_heading, print_rows, print_warnings
-from streameval.diagnosis.problems import problem_warnings
+from streameval.diagnosis.problems import sample_findings
 from streameval.diagnosis.reading import reading_rows
 from streameval.diagnosis.sample import StreamSample, TopicSample
 from streameval.diagnosis.sizing import size_rows
-from streameval.diagnosis.values import label_warnings, name_warnings, score_warnings
+from streameval.diagnosis.values import name_warnings, score_warnings
 from streameval.diagnosis.windows import lateness_warnings, window_warnings
+from streameval.engine.problems import Problem
 from streameval.errors import StreamevalError
 from streameval.sources.files.messages import printable
 from streameval.sources.kafka import sample_records, topic_stats
@@ -46,7 +47,8 @@ def examine(config: Config, topics: Mapping[str, TopicSample], now: int) -> None
         else:
             print_heading(f"{name}: what to expect")
             _examine_outcomes(config, name, streams)
-        print_warnings(problem_warnings(config, name, streams), "problem")
+        for finding in sample_findings(config, name, streams):
+            print_warnings([str(finding)], "problem" if isinstance(finding, Problem) else "warning")
     if useless:
         raise StreamevalError(printable(f"no usable event in the sample of {listed(useless)}"))
 
@@ -64,8 +66,6 @@ def _examine_stream(config: Config, stream: StreamSample) -> None:
         print_warnings(name_warnings(stream))
     if not is_binary:
         print_warnings(class_warnings(stream))
-    elif "label" in stream.plan.fields:
-        print_warnings(label_warnings(stream))
     print_warnings(lateness_warnings(stream))
 
 
@@ -75,7 +75,4 @@ def _examine_outcomes(config: Config, name: str, streams: list[StreamSample]) ->
     print_rows(join.rows() if join else ())
     print_rows(size_rows(config, name, streams))
     print_warnings(join.warnings() if join else ())
-    if predictions.evaluation.task != "binary":
-        matches = join.same_id if join else [Match(entry, entry) for entry in labels.accepted]
-        print_warnings(agreement_warnings(predictions, labels, matches))
     print_warnings(window_warnings(predictions, labels, join.same_id if join else ()))

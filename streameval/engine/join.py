@@ -30,6 +30,7 @@ from streameval.engine.admission import (
 )
 from streameval.engine.evaluator import Parts
 from streameval.engine.examples import id_texts
+from streameval.engine.findings.log import FindingLog
 from streameval.engine.lookup import look_up
 from streameval.engine.report import StreamTotals, Totals
 from streameval.engine.system_clock import monotonic_now
@@ -41,6 +42,7 @@ from streameval.sources.protocol import Batch, Records
 # A record can hold many events, and the join needs several times their memory.
 _EVENTS_AT_ONCE = 100_000
 _FEW_EVENTS = 10_000
+_SPELLINGS_KEPT = 32
 # Evaluations share one interpreter, so more at once would finish no sooner, in much more memory.
 _LARGE_JOINS = threading.Semaphore(2)
 
@@ -80,6 +82,7 @@ class EventJoin:
         self._parts, self._settings, self._rules = parts, parts.settings, parts.setup.rules
         self._saved = saved = parts.store.section("join", SavedJoin)
         self._on_rejection = on_rejection or RejectionLog(parts.name)
+        self._log = None if on_rejection else FindingLog(parts.name)
         self._clocks = PartitionClocks(saved.partition_clocks)
         self._recountable_from = parts.recountable_from
         for stream in self._settings.streams:
@@ -193,6 +196,7 @@ class EventJoin:
         """The rows that the configuration accepts, and those that any of the rules do."""
         decoded = arrival.decoded
         self._reject(arrival, decoded.rejected, decoded.rejections)
+        self._note_faults(arrival)
         refused = {}
         for rules, earliest in final_before.items():
             refused[rules] = np.zeros(len(decoded.time), np.bool_)
@@ -250,6 +254,20 @@ class EventJoin:
             rejected = Counter(totals.rejected) + Counter({r.value: n for r, n in counts.items()})
             totals = self._saved.streams[arrival.stream] = replace(totals, rejected=dict(rejected))
             self._on_rejection(arrival, counts, examples, totals.rejected)
+
+    def _note_faults(self, arrival: Arrival) -> None:
+        """Keeps what the decoder found wrong, for the problems and the counters."""
+        decoded, totals = arrival.decoded, self._saved.streams[arrival.stream]
+        rarest_first = Counter(each[1:] for each in decoded.rejections).most_common()[::-1]
+        causes = totals.causes | {reason.value: cause for (reason, cause), _ in rarest_first}
+        ignored = Counter(totals.ignored)
+        for remark in decoded.remarks:
+            ignored[remark.field] += remark.events
+        spellings = dict([*(totals.spellings | decoded.spellings).items()][-_SPELLINGS_KEPT:])
+        totals = replace(totals, causes=causes, ignored=dict(+ignored), spellings=spellings)
+        self._saved.streams[arrival.stream] = totals
+        if self._log:
+            self._log.write_remarks(arrival)
 
     def _note_accepted(self, stream: str, times: Ints) -> None:
         if len(times):

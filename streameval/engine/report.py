@@ -66,6 +66,12 @@ class StreamTotals:
     duplicates: int = 0
     rejected: dict[str, int] = field(default_factory=dict)
     last_event: int | None = None
+    causes: dict[str, str] = field(default_factory=dict)
+    """For each reason, what was wrong with the events that the decoder last rejected for it."""
+    spellings: dict[str, str] = field(default_factory=dict)
+    """How the events spell the newest few classes, which are counted in lower case."""
+    ignored: dict[str, int] = field(default_factory=dict)
+    """By field, the values that were of no use, and whose events count without them."""
 
 
 @dataclass(frozen=True)

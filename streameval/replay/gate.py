@@ -7,6 +7,7 @@ from streameval.core.comparison.differences import Verdict
 from streameval.core.comparison.pairing import is_among, label_of
 from streameval.engine.comparison import baseline_of, comparisons
 from streameval.engine.report import Report
+from streameval.errors import ConfigError
 from streameval.serving.comparison import summary
 from streameval.serving.incidents import message
 
@@ -19,16 +20,35 @@ class Objection(NamedTuple):
 
 
 def judge(reports: Sequence[Report], empty_columns: Sequence[str] = ()) -> tuple[int, list[str]]:
-    """The exit status, and a line for each reason. A failure outranks what is undecided."""
+    """The exit status, and a line for each reason. A failure outranks what is undecided.
+
+    Raises `ConfigError` if there is no check and no comparison.
+    """
     found = [
         Objection(status, f"{report.name}: {why}" if len(reports) > 1 else why)
         for report in reports
         for status, why in (*_of_checks(report), *_of_comparisons(report))
     ]
     found += [Objection(UNDECIDED, f"the column {name} has no score") for name in empty_columns]
+    if not (empty_columns or any(map(_asks_anything, reports))):
+        spell = reports[0].settings.spell
+        floors = " or ".join(spell(f"alerts.min_{rate}") for rate in ("recall", "precision"))
+        raise ConfigError(
+            f"--gate has nothing to judge; set {floors}, or give two binary or multiclass models"
+        )
     status = min((objection.status for objection in found), default=PASSED)
     word = {PASSED: "passed", FAILED: "failed", UNDECIDED: "undecided"}[status]
     return status, [f"gate {word}: {why}" for own, why in found if own == status] or ["gate passed"]
+
+
+def _asks_anything(report: Report) -> bool:
+    """The checks that are on by default look for a change, which rows with no times cannot show."""
+    settings, verdicts = report.settings, report.verdicts
+    has_checks = report.watermark is not None and bool(verdicts.standings)
+    has_floors = any(map(bool, settings.alerts.model_dump(exclude_defaults=True).values()))
+    return bool(has_checks or has_floors or verdicts.open or comparisons(report)) or any(
+        _of_comparisons(report)
+    )
 
 
 def _of_checks(report: Report) -> Iterator[Objection]:

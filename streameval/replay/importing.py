@@ -12,7 +12,7 @@ from streameval.config.root import Config
 from streameval.engine.backfill import Backfill
 from streameval.engine.system_clock import wall_now
 from streameval.errors import ConfigError, StateError
-from streameval.replay.rejections import RejectedRows, with_full_causes
+from streameval.replay.rejections import FileRemarks, RejectedRows, with_full_causes
 from streameval.replay.run import OnProgress, read_files, scratch_folder
 from streameval.replay.topics import Inputs, already_decoded, dump_inputs, file_inputs
 from streameval.sources.files.messages import listed
@@ -98,7 +98,8 @@ def import_history(config: Config, options: ImportOptions, on_progress: OnProgre
 def _fill(
     backfills: Mapping[str, Backfill], inputs: Inputs, on_progress: OnProgress, *, once: bool
 ) -> list[str]:
-    takers = [partial(_add, name, backfill) for name, backfill in backfills.items()]
+    remarks = {name: FileRemarks(inputs.file_of) for name in backfills}
+    takers = [partial(_add, name, backfills[name], remarks[name]) for name in backfills]
     notes = read_files(inputs.readings, takers, on_progress)
     on_progress("Counting", None)
     changed = [each for each in backfills.values() if each.added or (once and +each.copies)]
@@ -106,7 +107,8 @@ def _fill(
         backfill.count()
     for backfill in changed:
         backfill.commit()
-    return [*notes, *inputs.notes()]
+    found = (f"{name}: {finding}" for name, own in remarks.items() for finding in own.findings())
+    return [*found, *notes, *inputs.notes()]
 
 
 def _has_had(state_dir: Path, name: str, options: ImportOptions) -> bool:
@@ -114,8 +116,11 @@ def _has_had(state_dir: Path, name: str, options: ImportOptions) -> bool:
     return options.file_names in manifest.section(_SECTION, SavedImports).done
 
 
-def _add(name: str, backfill: Backfill, batch: Sequence[Records]) -> None:
-    backfill.add([with_full_causes(arrival) for arrival in backfill.decode(batch)])
+def _add(name: str, backfill: Backfill, remarks: FileRemarks, batch: Sequence[Records]) -> None:
+    arrivals = [with_full_causes(arrival) for arrival in backfill.decode(batch)]
+    for arrival in arrivals:
+        remarks.add(arrival)
+    backfill.add(arrivals)
     if backfill.is_too_late:
         raise StateError(
             f"{name} has already forgotten some events, and the files have others from before "

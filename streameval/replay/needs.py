@@ -47,9 +47,10 @@ def needs_of(plans: Iterable[Plan]) -> RequiredColumns:
 
 
 def _use_of(field: Field, columns: int, task: Task) -> Use:
-    if field.name == "scores" and columns > 1:
+    tree = parse_path(field.text, RECORD_ROOTS + ROW_ROOTS)
+    if field.name == "scores" and columns > 1 and tree["type"] != "multi_select_dict":
         return Use.NUMBER
-    is_plain = _column(parse_path(field.text, RECORD_ROOTS + ROW_ROOTS)) is not None
+    is_plain = _column(tree) is not None
     if task != "binary" and field.name in ("label", "decision") and is_plain:
         return Use.LIST if task == "multilabel" else Use.NUMBER | Use.CLASS
     return _USES.get(field.name, Use.NAME)

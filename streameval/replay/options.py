@@ -1,40 +1,52 @@
 """The options of `streameval evaluate`, and the configuration that they stand for."""
 
 import json
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
-from streameval.config.loading import parse_config
 from streameval.config.root import Config
 from streameval.core.rules import Task
+from streameval.decoding.class_columns import stems
 from streameval.decoding.text import name_text
 from streameval.errors import ConfigError
+from streameval.replay.option_names import evaluation_of
 from streameval.replay.scale import LARGEST_SCORE, Scale
+from streameval.sources.files.messages import listed
 
 NAME = "evaluate"
 """Of the evaluation, its topic, and its model unless a column names that."""
-_OPTION_OF_KEY = {
-    "alerts.min_recall": "--min-recall",
-    "alerts.min_precision": "--min-precision",
-    "costs.fp": "--cost-fp",
-    "costs.fn": "--cost-fn",
-    "compare.baseline": "--baseline",
-    "compare.margin": "--margin",
-    "compare.metrics": "--metric",
-    "windows": "--window",
-    "thresholds": "--threshold",
-    "time_unit": "--time-unit",
-    **{
-        key: f"--{key}"
-        for key in ("positive", "negative", "threshold", "flagged", "passed", "classes")
-    },
-    **{f"predictions.{key}": f"--{key}" for key in ("score", "scores", "decision", "amount")},
-}
+_SEVERAL = "several --score, --decision or --scores"
 
-PathOf = Callable[[str], str]
-"""Gives the path of a column that an option names."""
+
+class Model(NamedTuple):
+    """The columns that hold one model's answers, as the options give them."""
+
+    name: str
+    score: str | None
+    decision: str | None
+    scores: str | None
+
+
+class Layout:
+    """Where a table has what the options name, if it is just as they say."""
+
+    def __init__(self, options: "EvaluateOptions") -> None:
+        self._options, self.classes = options, options.classes
+
+    def path(self, column: str) -> str:
+        return column_path(column)
+
+    def columns(self, given: str) -> list[str]:
+        """With several classes, an option may name a column for each."""
+        return [given] if self._options.task == "binary" else listed_names(given)
+
+    def classes_path(self, given: str) -> str:
+        """The path of a label, a decision or the scores."""
+        paths = [*map(self.path, self.columns(given))]
+        return f"[{', '.join(paths)}]" if len(paths) > 1 else paths[0]
 
 
 @dataclass(frozen=True)
@@ -43,8 +55,9 @@ class EvaluateOptions:
 
     scores: Sequence[str]
     label: str
-    decision: str | None = None
+    decisions: Sequence[str] = ()
     class_scores: Sequence[str] = ()
+    """One for each model: a column, or several with commas between them."""
     amount: str | None = None
     weight: str | None = None
     entity: str | None = None
@@ -73,13 +86,11 @@ class EvaluateOptions:
     metrics: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if not self.has_scores and self.decision is None:
+        if not (self.has_scores or self.decisions):
             needed = "--score" if self.task == "binary" else "--scores"
             raise ConfigError(f"give {needed}, --decision or both")
-        if self.task != "binary" and len(self.scores) > 1:
+        if self.task != "binary" and len(self.scores) > max(len(self.decisions), 1):
             raise ConfigError("give the classes' columns as --scores A,B,C, not as several --score")
-        if len(self.class_scores) > 1 and len(self.classes) not in (0, len(self.class_scores)):
-            raise ConfigError("--classes must name as many classes as --scores has columns")
         if not self.has_scores and (
             self.thresholds or self.score_range or self.positive_when != ">"
         ):
@@ -96,19 +107,43 @@ class EvaluateOptions:
         self._check_models()
 
     def _check_models(self) -> None:
-        if len({*map(name_text, self.scores)}) < len(self.scores):
-            raise ConfigError("--score names one column twice")
-        if self.score_models and (self.model or self.version):
-            raise ConfigError("give several --score or --model and --model-version, not both")
+        given = {
+            "--score": self.scores,
+            "--decision": self.decisions,
+            "--scores": self.class_scores,
+        }
+        for option, columns in given.items():
+            if len({*map(name_text, filter(None, columns))}) < len([*filter(None, columns)]):
+                raise ConfigError(f"{option} names one column twice")
+            # One decision beside several scores is what production did with the first.
+            is_productions = option == "--decision" and len(columns) == 1 and self.task == "binary"
+            if len(columns) not in (0, len(self.models)) and not is_productions:
+                raise ConfigError(f"give {option} once for each of the {len(self.models)} models")
+        if self.model_columns and (self.model or self.version):
+            raise ConfigError(f"give {_SEVERAL} or --model and --model-version, not both")
         named = [*self._own_thresholds, *([self.baseline] if self.baseline else [])]
-        if not (self.score_models or self.model or self.version):
+        if not (self.model_columns or self.model or self.version):
             if named or self.margin is not None or self.metrics:
                 raise ConfigError(
-                    "--baseline, --margin, --metric and --model-threshold need several --score, "
+                    f"--baseline, --margin, --metric and --model-threshold need {_SEVERAL}, "
                     "--model or --model-version"
                 )
-        elif self.score_models and (unknown := {*map(name_text, named)} - {*self.score_models}):
-            raise ConfigError(f"{min(unknown)!r} is not one of the --score columns")
+        elif self.model_columns and (unknown := {*map(name_text, named)} - {*self.model_columns}):
+            known = listed(self.model_columns)
+            raise ConfigError(f"{min(unknown)!r} is not one of the compared columns, {known}")
+
+    @cached_property
+    def models(self) -> list[Model]:
+        """One for each time that --score, --decision or --scores is given."""
+        rows = [*zip_longest(self.scores, self.decisions, self.class_scores)]
+        if len(rows) == 1:
+            return [Model(NAME, *rows[0])]
+        naming = next(c for c in (self.decisions, self.scores, self.class_scores) if len(c) > 1)
+        names = [*map(_shared_words, naming)] if naming is self.class_scores else naming
+        names = names if len({*names}) == len(names) else naming
+        if "" in names:
+            raise ConfigError("a column's name cannot be empty")
+        return [Model(name_text(name or NAME), *row) for name, row in zip_longest(names, rows)]
 
     @property
     def has_scores(self) -> bool:
@@ -116,12 +151,12 @@ class EvaluateOptions:
 
     @property
     def assumes_threshold(self) -> bool:
-        return not (self.thresholds or self.decision or self.task == "multiclass")
+        return not (self.thresholds or self.decisions or self.task == "multiclass")
 
     @property
-    def score_models(self) -> list[str]:
-        """With several score columns, the name of each as a model."""
-        return [*map(name_text, self.scores)] if len(self.scores) > 1 else []
+    def model_columns(self) -> list[str]:
+        """Where several columns are compared, the name of each as a model."""
+        return [model.name for model in self.models] if len(self.models) > 1 else []
 
     @property
     def _own_thresholds(self) -> dict[str, float]:
@@ -136,32 +171,43 @@ class EvaluateOptions:
                 raise ConfigError(f"--model-threshold {given!r} is not as in challenger=0.6")
         return found
 
-    def config(self, path_of: PathOf, scale: Scale, score: int = 0) -> Config:
-        """The one that reads this score column. Raises `ConfigError`, in the options' words."""
-        try:
-            return parse_config({"evaluations": {NAME: self.evaluation(path_of, scale, score)}})
-        except ConfigError as error:
-            raise ConfigError(_as_options(str(error))) from None
+    def config(self, layout: Layout, scale: Scale, number: int = 0) -> Config:
+        """The one that reads this of the `models`. Raises `ConfigError`."""
+        evaluation = evaluation_of(self._settings(layout, scale, self.models[number]))
+        return Config(evaluations={NAME: evaluation})
 
-    def evaluation(self, path_of: PathOf, scale: Scale, score: int = 0) -> dict[str, Any]:
+    def _settings(self, layout: Layout, scale: Scale, model: Model) -> dict[str, Any]:
         """The evaluation as a configuration would have it. A null is an unset key."""
-        columns = {"label": self.label, "weight": self.weight}
-        columns["score"] = self.scores[score] if self.scores else None
-        columns |= {"time": self.time, "model": self.model, "version": self.version}
-        columns |= {"decision": self.decision, "amount": self.amount, "entity": self.entity}
-        columns_as_classes = self.class_scores if len(self.class_scores) > 1 else ()
+        columns = {"score": model.score, "weight": self.weight, "time": self.time}
+        columns |= {"model": self.model, "version": self.version}
+        columns |= {"amount": self.amount, "entity": self.entity}
+        paths = {key: layout.path(column) for key, column in columns.items() if column is not None}
+        # A model with no decision of its own is judged by its threshold.
+        decision = model.decision or next(iter(self.decisions), None)
+        for key, given in {
+            "label": self.label,
+            "decision": decision,
+            "scores": model.scores,
+        }.items():
+            if given is not None:
+                paths[key], width = layout.classes_path(given), len(layout.columns(given))
+                if width > 1 and layout.classes and width != len(layout.classes):
+                    raise ConfigError(
+                        f"--{key} has {width} columns for {len(layout.classes)} classes; "
+                        f"--classes must name as many classes as --{key} has columns"
+                    )
+        if self.model_columns:
+            paths["model"] = _literal(model.name)
         has_costs = self.cost_fp is not None or self.cost_fn is not None
         return {
             "predictions": {
                 "topic": NAME,
-                **{key: path_of(column) for key, column in columns.items() if column is not None},
-                **({"model": _literal(self.score_models[score])} if self.score_models else {}),
-                "scores": self._scores_path(path_of),
-                "segments": {name_text(name): path_of(name) for name in self.segments},
+                **paths,
+                "segments": {name_text(name): layout.path(name) for name in self.segments},
                 "time_unit": self.time_unit,
             },
             "task": self.task,
-            "classes": [*(self.classes or columns_as_classes)] or None,
+            "classes": [*layout.classes] or None,
             "positive": list(self.positive) or None,
             "negative": list(self.negative) or None,
             "flagged": list(self.flagged) or None,
@@ -173,12 +219,10 @@ class EvaluateOptions:
             "compare": self._compare(),
         }
 
-    def _scores_path(self, path_of: PathOf) -> str | None:
-        paths = [*map(path_of, self.class_scores)]
-        return f"[{', '.join(paths)}]" if len(paths) > 1 else next(iter(paths), None)
-
     def _compare(self) -> dict[str, Any] | None:
-        baseline = self.baseline or next(iter(self.score_models), None)
+        # Multilabel models are shown side by side, and get no verdict.
+        compared = self.model_columns if self.task != "multilabel" else []
+        baseline = self.baseline or next(iter(compared), None)
         given = {"baseline": baseline, "margin": self.margin, "metrics": [*self.metrics] or None}
         return {key: value for key, value in given.items() if value is not None} or None
 
@@ -189,9 +233,9 @@ class EvaluateOptions:
 
     def _about_scores(self, scale: Scale) -> dict[str, Any]:
         production = self.thresholds[0] if self.thresholds else scale.threshold
-        # A decision was the first column's. The other columns are judged by their scores.
-        is_decided = self.decision is not None or self.task == "multiclass"
-        by_score = self.score_models[1:] if is_decided else ["default"]
+        by_score = [model.name for model in self.models if model.decision is None]
+        if self.task == "multiclass" or not self.decisions:
+            by_score = [] if self.task == "multiclass" else ["default"]
         for model, own in self._own_thresholds.items():
             if not scale.low <= own <= scale.high:
                 raise ConfigError(
@@ -229,11 +273,18 @@ def _literal(text: str) -> str:
     return "`" + json.dumps(text).replace("`", "\\`") + "`"
 
 
-def _as_options(problems: str) -> str:
-    problems = re.sub(rf"(?m)^evaluations\.{NAME}(: |\.(predictions\.)?)", "", problems)
-    for key, option in _OPTION_OF_KEY.items():
-        problems = re.sub(rf"(?m)`{key}`|^{key}(?=:)", option, problems)
-    problems = re.sub(r"`task: (\w+)`", r"--task \1", problems)
-    problems = problems.replace("`score_range`", "the scores' range")
-    problems = problems.replace(" or `labels.amount`", "").replace("`costs`", "a cost")
-    return problems.replace("; change one of them", "")
+def listed_names(given: str | None) -> list[str]:
+    return [] if given is None else [name.strip() for name in given.split(",")]
+
+
+def _shared_words(given: str) -> str:
+    """What the names of a model's columns have in common.
+
+    >>> _shared_words("v2_spam,v2_hate"), _shared_words("spam,hate")
+    ('v2', 'spam,hate')
+    """
+    first, *others = columns = listed_names(given)
+    shared = (
+        first.replace(stems(columns)[0], "", 1).strip(" _.-") if others and all(columns) else ""
+    )
+    return shared or given

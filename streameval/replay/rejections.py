@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from streameval.decoding.columns import Reason, Rejection
+from streameval.decoding.columns import Handling, Reason, Rejection
 from streameval.engine.admission import Arrival
+from streameval.engine.findings.remarks import Remarks
+from streameval.errors import StreamevalError
 from streameval.sources.files.chunks import Unreadable
 from streameval.sources.files.json_lines import keys_of
-from streameval.sources.files.messages import listed
+from streameval.sources.files.messages import listed, printable
 from streameval.sources.files.opening import File
 from streameval.sources.protocol import Partition
 
@@ -62,6 +64,25 @@ class RejectedRows:
                 place = f"{file.unit} {example.line}" + f" of {file.name}" * (file.name != given)
                 text += f"{', first' * (count > 1)} at {place}: {example.cause}"
             yield text
+
+
+class FileRemarks(Remarks):
+    """The remarks on the rows of files. A value that has two meanings stops the command."""
+
+    def __init__(self, file_of: Callable[[Partition], File]) -> None:
+        super().__init__(self._line_of)
+        self._file_of = file_of
+
+    def add(self, arrival: Arrival) -> None:
+        for remark in arrival.decoded.remarks:
+            if remark.handling is Handling.AMBIGUOUS and remark.record is not None:
+                place = self._line_of(arrival, remark.record)
+                raise StreamevalError(printable(f"{place}: {remark.cause}"))
+        super().add(arrival)
+
+    def _line_of(self, arrival: Arrival, record: int) -> str:
+        file = self._file_of(arrival.records.partition)
+        return f"{file.name}, {file.unit} {arrival.records.offsets[record]}"
 
 
 def with_full_causes(arrival: Arrival) -> Arrival:

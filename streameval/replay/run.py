@@ -20,15 +20,16 @@ from streameval.decoding.decoder import Decoder
 from streameval.decoding.plan import StreamSpec
 from streameval.engine.admission import Arrival
 from streameval.engine.evaluator import Evaluator
+from streameval.engine.findings import findings_of
 from streameval.engine.join import EventJoin
-from streameval.engine.problems import problems_of
+from streameval.engine.problems import Problem, problems_of
 from streameval.engine.report import Report
 from streameval.engine.setup import setup_of
 from streameval.engine.system_clock import wall_now
 from streameval.errors import StreamevalError
 from streameval.replay.cutoff import Cutoff
 from streameval.replay.notes import notes_on
-from streameval.replay.rejections import RejectedRows, with_full_causes
+from streameval.replay.rejections import FileRemarks, RejectedRows, with_full_causes
 from streameval.replay.scale import finer_edges, usual_range
 from streameval.replay.score_columns import Rivals
 from streameval.replay.segments import with_worst_values_shown
@@ -73,8 +74,7 @@ class Result:
         yield from self.notes
         for report in self.reports:
             for problem in problems_of(report):
-                note = f"{problem.name}: {problem.message}"
-                yield f"{report.name}: {note}" if len(self.reports) > 1 else note
+                yield f"{report.name}: {problem}" if len(self.reports) > 1 else str(problem)
 
 
 @contextmanager
@@ -124,7 +124,7 @@ class Replay:
         at: int | None = None,
         rivals: Sequence[StreamSpec] = (),
     ) -> None:
-        """`rivals` read further score columns of a table of joined records."""
+        """`rivals` read further models' columns of a table of joined records."""
         self._rivals = Rivals(rivals)
         self._name, self._timeless, self._at = name, timeless, None if timeless else at
         self._file_of, self._folder = file_of, Path(mkdtemp(dir=scratch))
@@ -141,6 +141,13 @@ class Replay:
             if self._at is not None
         }
         self._ids = {s: TextSample(spec, spec.id) for s, spec in self._specs.items() if spec.id}
+        self._labels = {
+            stream: TextSample(spec, [spec.paths["label"]])
+            for stream, spec in self._specs.items()
+            if "label" in spec.paths
+        }
+        self.labels = next(iter(self._labels.values())).texts
+        self._remarks = FileRemarks(file_of)
         self._files: dict[str, None] = {}
 
     def add(self, batch: Sequence[Records]) -> None:
@@ -152,11 +159,13 @@ class Replay:
                 arrival = Arrival(stream, records, decoder.decode(records))
                 if stream in self._cutoffs:
                     arrival = self._cutoffs[stream].apply(arrival)
-                if stream in self._ids:
-                    self._ids[stream].add([records])
+                for samples in (self._ids, self._labels):
+                    if stream in samples:
+                        samples[stream].add([records])
                 self._files[self._file_of(records.partition).given] = None
                 for each in self._rivals.beside(arrival):
                     self.survey.add(each)
+                    self._remarks.add(each)
                     arrivals.append(with_full_causes(each))
         if arrivals:
             self._spool.append(arrivals)
@@ -175,7 +184,10 @@ class Replay:
         if rivals := self._rivals.paths:
             # Each column is a model, whose name no column holds.
             del fields["predictions"]["model"]
-            fields["predictions"]["score"] += rivals
+            for key, paths in fields["predictions"].items():
+                paths[:] = dict.fromkeys([*paths, *rivals.get(key, ())])
+        findings = [*self._remarks.findings(), *findings_of(report, self.labels)]
+        notes = [str(finding) for finding in findings if not isinstance(finding, Problem)]
         return report, Provenance(
             files=[*self._files],
             fields=fields,
@@ -183,7 +195,7 @@ class Replay:
             period=period,
             score_axis=usual_range(self.survey, settings.score_range),
             rejections=[*rejected.summary()],
-            notes=[*notes_on(report, self.survey, ids, self._file_of)],
+            notes=[*notes, *notes_on(report, self.survey, ids, self._file_of)],
         )
 
     def _count(self, config: Config, rejected: RejectedRows, on_progress: OnProgress) -> Report:

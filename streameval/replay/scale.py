@@ -20,6 +20,8 @@ _CROWD = 0.9
 """The share of the scores that makes a crowd, if no threshold tells them apart."""
 _FLAGGED_SHARES = (0.9, 0.75, 0.5, 0.25, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001)
 _FULLY_RESOLVED_MODELS = 3
+_MOST_CLASS_CELLS = 4_000_000
+"""The classes times the edges that they add. It bounds the memory and the time of their curves."""
 _STRAY_DISTANCE = 20
 """In widths of the range that the other scores span."""
 
@@ -120,11 +122,33 @@ def finer_edges(survey: Survey, bins: Bins) -> Iterator[float]:
     # With many models, fewer edges each keep the cost of a view bounded.
     precision = PRECISION * max(len(survey.sketches) / _FULLY_RESOLVED_MODELS, 1)
     for sketch in survey.sketches.values():
-        scores = sketch.merged(Sketch(), precision).scores.clip(bins.edges[0], bins.edges[-1])
-        tied = (np.diff(bins.of(scores)) == 0) & (np.diff(scores) > 0)
-        low, high = scores[:-1][tied], scores[1:][tied]
-        # Between two floats that are neighbours, one of the two is the edge.
-        yield from _shortest_between(low, high, otherwise=high if bins.inclusive else low).tolist()
+        yield from _splitting(sketch.merged(Sketch(), precision), bins).tolist()
+    if survey.class_sketches:
+        yield from _class_edges(survey, bins).tolist()
+
+
+def _class_edges(survey: Survey, bins: Bins) -> Floats:
+    """All classes share the bins, so each adds only the edges that the others have not."""
+    room, precision = _MOST_CLASS_CELLS / len(survey.class_sketches), survey.class_precision
+    while True:
+        finer = bins
+        for sketch in survey.class_sketches.values():
+            added = _splitting(sketch.merged(Sketch(), precision), finer)
+            finer = Bins(np.union1d(finer.edges, added), bins.inclusive) if len(added) else finer
+            if len(finer) - len(bins) > room:
+                break
+        else:
+            return finer.edges
+        precision *= 2
+
+
+def _splitting(sketch: Sketch, bins: Bins) -> Floats:
+    scores = sketch.scores.clip(bins.edges[0], bins.edges[-1])
+    score_bins = np.searchsorted(bins.edges, scores, side="right" if bins.inclusive else "left")
+    tied = (np.diff(score_bins) == 0) & (np.diff(scores) > 0)
+    low, high = scores[:-1][tied], scores[1:][tied]
+    # Between two floats that are neighbours, one of the two is the edge.
+    return _shortest_between(low, high, otherwise=high if bins.inclusive else low)
 
 
 def _are_chances(scores: Sequence[float]) -> bool:

@@ -1,4 +1,4 @@
-"""A table with several score columns, read as one prediction for each score of each row."""
+"""A table with several models' columns, read as one prediction for each model in each row."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,18 +7,23 @@ from dataclasses import replace
 import numpy as np
 
 from streameval.core.types import Array, Ints
-from streameval.decoding.columns import Decoded, Reason
+from streameval.decoding.columns import Decoded
 from streameval.decoding.decoder import Decoder
 from streameval.decoding.plan import StreamSpec
 from streameval.engine.admission import Arrival
 
+_ANSWERS = ("score", "scores", "decision")
+
 
 class Rivals:
-    """Reads a table's further score columns, and gives the predictions of one row one id."""
+    """Reads a table's further models' columns, and gives the predictions of one row one id."""
 
     def __init__(self, specs: Sequence[StreamSpec]) -> None:
         self._decoders = [Decoder(spec) for spec in specs]
-        self.paths = [spec.paths["score"] for spec in specs]
+        self.paths = {
+            key: [spec.paths[key] for spec in specs if key in spec.paths]
+            for key in (_ANSWERS if specs else ())
+        }
         self.rows = 0
 
     def beside(self, first: Arrival) -> list[Arrival]:
@@ -45,9 +50,12 @@ def _ids(rows: Ints) -> Array:
 
 
 def _with_new_rejections(decoded: Decoded, whole: Ints) -> Decoded:
-    """A row is reported once. One that was whole so far can only fail by this score."""
+    """A row is reported once. One that was whole so far can only fail by this model's answer."""
     lost = set(np.setdiff1d(whole, decoded.record).tolist())
-    bad = min(decoded.rejected[Reason.BAD_SCORE], len(lost))
-    rejected = +Counter({Reason.BAD_SCORE: bad, Reason.MISSING_FIELD: len(lost) - bad})
     examples = [example for example in decoded.rejections if example.record in lost]
-    return replace(decoded, rejected=rejected, rejections=examples)
+    rejected = Counter(example.reason for example in examples)
+    # Past the examples, which are limited, the rows are taken to fail as most of those do.
+    for reason, _ in (rejected or decoded.rejected).most_common(1):
+        rejected[reason] += len(lost) - len(examples)
+    remarks = [remark for remark in decoded.remarks if remark.field in _ANSWERS]
+    return replace(decoded, rejected=+rejected, rejections=examples, remarks=remarks)

@@ -1,6 +1,6 @@
 """What a first look at a file's events shows, in bounded memory: scores, times and some texts."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 
 from streameval.core.events import starts_of_runs
 from streameval.core.types import Floats, Ints
-from streameval.decoding.columns import MISSING
+from streameval.decoding.columns import MISSING, ClassLists, Decoded
 from streameval.decoding.decoder import Decoder
 from streameval.decoding.fields import selected
 from streameval.decoding.plan import StreamSpec
@@ -19,6 +19,8 @@ from streameval.sources.protocol import Partition, Records
 PRECISION = 0.0005
 """How far apart in rank two neighbours of a sketch may be, as a share of their rank."""
 _MOST_SKETCHES = 100
+_FULLY_RESOLVED_CLASSES, _MOST_CLASS_SKETCHES = 100, 2000
+"""Of all model versions together. Past the first, each class's sketch is coarser."""
 _EXTREMES = 5
 _SAMPLED_RECORDS = 20_000
 
@@ -78,6 +80,8 @@ class Survey:
         """By stream."""
         self.sketches = defaultdict[tuple[str, str] | None, Sketch](Sketch)
         """By model and version, since each may have scores of its own kind."""
+        self.class_sketches = defaultdict[tuple[tuple[str, str], str], Sketch](Sketch)
+        """With `scores`, by model version and class."""
         self.extremes: dict[float, Sighting] = {}
         """The few lowest and highest scores, in rising order."""
         self.scored_rows = 0
@@ -94,6 +98,7 @@ class Survey:
         ):
             ends = [*self.class_score_ends, float(scored.scores.min()), float(scored.scores.max())]
             self.class_score_ends = [min(ends), max(ends)]
+            self._add_class_scores(decoded, scored)
         if decoded.score is not None and (unscored := np.isnan(decoded.score)).any():
             arrival = replace(arrival, decoded=(decoded := selected(decoded, ~unscored)))
         if decoded.score is None or not len(decoded.score):
@@ -122,6 +127,25 @@ class Survey:
             first, last = int(times.min()), int(times.max())
             known = self.periods.get(stream, Period(first, last))
             self.periods[stream] = Period(min(known.first, first), max(known.last, last))
+
+    @property
+    def class_precision(self) -> float:
+        return PRECISION * max(len(self.class_sketches) / _FULLY_RESOLVED_CLASSES, 1)
+
+    def _add_class_scores(self, decoded: Decoded, scored: ClassLists) -> None:
+        assert decoded.pair is not None and scored.scores is not None
+        rows, names = scored.rows, scored.classes.values
+        weights = decoded.columns.get("weight", np.ones(len(decoded.time)))[rows]
+        group = decoded.pair.codes[rows] * len(names) + scored.classes.codes
+        order = np.argsort(group, kind="stable")
+        for items in np.split(order, np.flatnonzero(starts_of_runs(group[order]))[1:]):
+            model, name = divmod(int(group[items[0]]), len(names))
+            key = decoded.pair.values[model], names[name]
+            if key in self.class_sketches or len(self.class_sketches) < _MOST_CLASS_SKETCHES:
+                new = Sketch(scored.scores[items], weights[items])
+                self.class_sketches[key] = self.class_sketches[key].merged(
+                    new, self.class_precision
+                )
 
     def _add_extremes(self, arrival: Arrival, scores: Floats) -> None:
         known = [*self.extremes]
@@ -152,18 +176,20 @@ class Survey:
 
 
 class TextSample:
-    """The distinct values of one field in a stream's first records, which decoding only hashes."""
+    """How often a stream's first records have each value of a field that decoding only hashes."""
 
     def __init__(self, spec: StreamSpec, paths: Sequence[str]) -> None:
         # Read as a segment, a field gives its values as text.
         self._decoder = Decoder(replace(spec.only(), segments={"sample": paths}))
         self._room = _SAMPLED_RECORDS
-        self.texts: dict[str, None] = {}
+        self.texts = Counter[str]()
 
     def add(self, batch: Sequence[Records]) -> None:
         for records in batch:
             if self._room > 0:
                 first = replace(records, values=records.values[: self._room])
                 (column,) = self._decoder.decode(first).segments.values()
-                self.texts |= dict.fromkeys(text for text in column.values if text != MISSING)
+                counts = np.bincount(column.codes, minlength=len(column.values)).tolist()
+                self.texts.update(dict(zip(column.values, counts, strict=True)))
+                del self.texts[MISSING]
                 self._room -= len(records)

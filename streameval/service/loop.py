@@ -10,6 +10,7 @@ from typing import ClassVar, Protocol
 from streameval.config.root import Config
 from streameval.core.types import MILLISECOND, SECOND
 from streameval.engine.evaluator import Evaluator, Join, Parts
+from streameval.engine.findings.log import FindingLog
 from streameval.engine.join import EventJoin
 from streameval.engine.report import Report, SourceStatus
 from streameval.engine.system_clock import monotonic_now, resume_clock, wall_now
@@ -63,6 +64,7 @@ class Loop:
         self._undecoded: Batch | None = None
         self._status = SourceStatus(_CONNECTING)
         self._was_skewed = False
+        self._findings = FindingLog(name)
         self._has_rows = not settings.flink and any(s.rows for s in settings.streams.values())
         self._max_records = _FIRST_BATCH_OF_ROWS if self._has_rows else _BATCH_RECORDS
         self._idle_batch: Batch | None = None
@@ -115,6 +117,7 @@ class Loop:
         self._evaluator.commit()
         status = replace(self._status, clock_skew_seconds=self._wall.skew / SECOND)
         self._report = replace(self._evaluator.report(), source=status)
+        self._findings.write_notes(self._report)
         if is_idle and pause_s >= _RELEASE_FILES_S:
             self._evaluator.store.db.release()
         return self._report

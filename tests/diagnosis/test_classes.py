@@ -24,10 +24,8 @@ def test_classes_in_another_order_than_the_scores(check):
 
 def test_streams_that_name_their_classes_differently(check):
     events = tickets(check, queue=lambda n: f"LABEL_{n % 3}")
-    assert (
-        "no label is a predicted class"
-        in check(*events, task="multiclass", predictions=DECISION).warning
-    )
+    problems = check(*events, task="multiclass", predictions=DECISION).problems
+    assert "gives 'LABEL_0', 'LABEL_1', 'LABEL_2'" in problems["classes_not_matching"]
 
 
 def test_free_text(check):
@@ -38,7 +36,7 @@ def test_free_text(check):
 
 def test_multilabel_labels_that_are_text(check):
     output = check(*tickets(check), task="multilabel", classes=CLASSES, predictions=SCORES)
-    assert "split(value.label, ',')" in output.warnings[0] and output.error
+    assert "to_list(value.label)" in output.warnings[0] and output.error
 
 
 def test_multilabel_lists(check):

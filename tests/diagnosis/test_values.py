@@ -30,12 +30,13 @@ def test_a_marker_for_no_score_is_not_a_logit(check):
 
 def test_unknown_labels_are_listed(check):
     out = check(None, check.labels(label=lambda n: "fraud" if n < 10 else "ok"))
-    assert out.warning.startswith('label: "ok" (90), "fraud" (10) in neither class')
+    assert out.warning.startswith("label: the labels include 'fraud', 'ok'; class them with")
 
 
 def test_a_positive_value_that_never_comes(check):
     out = check(None, check.labels(5, label="Fraudulent"), positive="fraud")
-    assert 'the values are "fraudulent" (5), and `positive` has fraud' in out.warning
+    assert "no label is 'fraud'; they include 'fraudulent'" in out.text
+    assert "has 'fraudulent', which looks like 'fraud'" in out.text
 
 
 def test_labels_that_are_all_positive(check):
@@ -53,7 +54,9 @@ def test_too_many_names(check):
 
 def test_a_threshold_for_a_model_that_is_not_there(check):
     out = check(check.predictions(m="B"), predictions={"model": "value.m"}, threshold={"b": 0.6})
-    assert out.warning == "threshold: the sample has no model b, only B"
+    assert out.warning.endswith(
+        "'b' has its own threshold, but has no predictions; the models are 'B'"
+    )
 
 
 def test_two_models_on_one_id_need_telling_apart(check):

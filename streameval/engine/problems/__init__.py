@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from weakref import WeakKeyDictionary
 
 from streameval.core.checks.check import Rate
-from streameval.engine.problems import labels, resolution, streams
+from streameval.engine.problems import classes, labels, resolution, streams
 from streameval.engine.problems.problem import PROBLEM_NAMES, Problem
 from streameval.engine.report import Report
 
@@ -39,6 +39,7 @@ def _judged(report: Report) -> tuple[Problem, ...]:
         streams.labels_stopped(report),
         labels.labels_too_late(report),
         labels.labels_not_matching(report, predictions_go_on=no_predictions is None),
+        classes.classes_not_matching(report),
     ]
     # Labels that are lost on the way leave any coverage behind.
     if not any(problem and problem.unsafe for problem in found):

@@ -1,4 +1,4 @@
-"""What a problem is, and the words that its messages share."""
+"""What a finding and a problem are, and the words that their messages share."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -11,6 +11,7 @@ ProblemName = Literal[
     "labels_stopped",
     "labels_not_matching",
     "labels_too_late",
+    "classes_not_matching",
     "many_rejections",
     "label_coverage_biased",
     "records_lost",
@@ -18,15 +19,28 @@ ProblemName = Literal[
     "names_overflowing",
 ]
 PROBLEM_NAMES: tuple[ProblemName, ...] = get_args(ProblemName)
+ENOUGH = 30
+"""A pattern in fewer events than this may be chance."""
 
 
 @dataclass(frozen=True)
-class Problem:
-    """A fault of the data, as opposed to one of a model."""
+class Finding:
+    """Something to know about an evaluation's data."""
 
-    name: ProblemName
+    name: str
+    """What it is about, such as `score`."""
     message: str
     """The cause and the cure. Keys and commands are in backticks."""
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Problem(Finding):
+    """A finding that alerts: a fault of the data, as opposed to one of a model."""
+
+    name: ProblemName
     unsafe: tuple[Rate, ...] = ()
     """The rates that it could make look worse than they are, and that so get no verdict."""
 

@@ -16,19 +16,20 @@ _MANY_REJECTED = 0.05
 _FEWEST_REJECTED, _FEWEST_IF_ALL = 10, 3
 
 _CURES = {
-    "undecodable": "Check the stream's `format`",
-    "missing_field": "Check the paths of the stream's fields",
-    "bad_score": "Check the `score` path, or widen `score_range`",
-    "bad_label": "Their value is in neither `positive` nor `negative`: add it to one",
-    "bad_time": "Check the `time` path and `time_unit`",
+    "undecodable": "Check the stream's {format}",
+    "missing_field": "Check that the right field is named",
+    "bad_score": "Check that the field holds the score",
+    "bad_label": "Check that the field holds the label",
+    "bad_time": "Check {time} and {time_unit}",
     "bad_weight": "A weight must be a number that is not negative",
-    "bad_decision": "Their decision is in neither `flagged` nor `passed`: add it to one",
-    "bad_amount": "An amount must be a number that is not negative",
-    "future": "They are dated ahead of this machine's clock: check their zone and `time_unit`",
-    "late": "They came too long after their own time: raise `max_lateness`",
-    "too_large": "Send smaller records, or raise their limit under `limits`",
-    "too_many_events": "Very many events share an id: check the `id` path",
+    "bad_decision": "Check that the field holds the decision",
+    "future": "They are dated ahead of this machine's clock: check their zone and {time_unit}",
+    "late": "They came too long after their own time: raise {max_lateness}",
+    "too_large": "Send smaller records, or raise their limit under {limits}",
+    "too_many_events": "Very many events share an id: check the {id} path",
 }
+"""For a cause that has no cure of its own. The settings are in braces."""
+_SETTINGS = ("format", "time", "time_unit", "max_lateness", "limits", "id")
 
 
 def predictions_stopped(report: Report) -> Problem | None:
@@ -131,11 +132,16 @@ def _rejections(report: Report, stream: str, recent: Intake) -> str:
     among = f"the {'' if report.has_ended else 'latest '}{recent.events:,} {noun}"
     share = percent(rejected / recent.events) if recent.accepted else "All"
     mostly = "" if recent.rejected[reason] == rejected else "mostly "
-    cure = _CURES[reason]
-    if reason == "bad_label" and report.settings.task == "binary":
-        cure += f". `positive` has {', '.join(report.settings.positive)}"
-    elif reason in ("bad_label", "bad_decision") and report.settings.task != "binary":
-        cure = "Check that their values are among `classes`"
-    elif reason == "missing_field" and report.settings.task == "multilabel":
+    finding = f"{share} of {among} were rejected, {mostly}as `{reason}`"
+    settings, cause = report.settings, report.streams[stream].causes.get(reason)
+    if cause and "; " in cause:
+        return f"{finding}: {cause}."
+    cure = _CURES.get(reason, "").format_map({key: settings.spell(key) for key in _SETTINGS})
+    if reason in ("bad_label", "bad_decision") and settings.task == "binary":
+        key = "positive" if reason == "bad_label" else "flagged"
+        cure += (
+            f", and list each value. {settings.spell(key)} has {', '.join(getattr(settings, key))}"
+        )
+    elif reason == "missing_field" and settings.task == "multilabel":
         cure += ". Where no class applies, write an empty list, `[]`"
-    return f"{share} of {among} were rejected, {mostly}as `{reason}`. {cure}."
+    return f"{finding}{f': {cause}' if cause else ''}. {cure}."

@@ -7,6 +7,7 @@ const TITLES = {
   labels_stopped: "The labels have stopped",
   labels_not_matching: "Labels do not match their predictions",
   labels_too_late: "Labels come too late to count",
+  classes_not_matching: "Predictions and labels name different classes",
   many_rejections: "Many events are rejected",
   label_coverage_biased: "The labels are a biased sample",
   records_lost: "Records were lost",

@@ -1,0 +1,78 @@
+"""Notes that need the text of labels or ids. The counts lack it, so only commands give these."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from streameval.config.labels import is_missing_word, label_text
+from streameval.core.confusion import FN, FP, TN, TP
+from streameval.decoding.columns import Reason
+from streameval.decoding.id_faults import lost_digits
+from streameval.engine.problems.problem import ENOUGH, Finding
+from streameval.engine.report import Report
+from streameval.engine.view import views
+from streameval.sources.files.messages import listed
+
+LabelSample = Counter[str]
+"""How often each label came among a stream's first or newest events, accepted or not."""
+
+
+def of_labels(report: Report, sample: LabelSample) -> Iterator[Finding]:
+    settings, spell = report.settings, report.settings.spell
+    labels = Counter[str]()
+    for text, count in sample.items():
+        labels[label_text(text)] += count * (not is_missing_word(text))
+    values = sorted(+labels)
+    stream = report.streams["predictions" if settings.labels is None else "labels"]
+    is_rejecting = Reason.BAD_LABEL in stream.rejected
+    if not values:
+        return
+    if settings.task != "binary":
+        unknown = [
+            v for v in sorted(sample) if settings.class_keys.of(v) not in settings.class_names
+        ]
+        if settings.classes and is_rejecting and "not one of" in stream.causes.get("bad_label", ""):
+            yield Finding(
+                "label",
+                f"the classes are {listed(settings.classes)}, and the labels include "
+                f"{listed(unknown)}; name all the classes in {spell('classes')}, in the order of "
+                "the scores",
+            )
+        return
+    task = f"; to evaluate every class, set {spell('task', 'multiclass')}" * (len(values) > 2)
+    expects_negatives = settings.labels is not None and settings.missing_label == "ignore"
+    positives = sum(labels[value] for value in settings.positive)
+    if is_rejecting and not {*values} <= {
+        *settings.positive,
+        *(settings.negative_values or values),
+    }:
+        cure = f"class them with {spell('positive')}, {spell('negative')}{task}"
+        yield Finding("label", f"the labels include {listed(values)}; {cure}")
+    elif not positives and not _has_positives(report):
+        if labels.total() >= ENOUGH or settings.negative_values is None:
+            message = f"no label is {listed(settings.positive)}; they include {listed(values)}"
+            yield Finding("label", message)
+    elif expects_negatives and positives == labels.total() >= ENOUGH and not _has_negatives(report):
+        yield Finding(
+            "label",
+            f"all {positives:,} are positive; if negatives are never reported, set "
+            "`missing_label: negative`, or no false positive will ever be counted",
+        )
+
+
+def lost_digits_of_ids(report: Report) -> Iterator[Finding]:
+    for stream, texts in report.sampled_ids.items():
+        if example := lost_digits(texts):
+            yield Finding(
+                "id",
+                f"the {stream}' ids have lost digits, as {example} has, so different cases count "
+                "as one; export them as text, not through a spreadsheet or as floats",
+            )
+
+
+def _has_positives(report: Report) -> bool:
+    """A sample can lack what later events have."""
+    return any(view.production.count(TP, FN) for view in views(report))
+
+
+def _has_negatives(report: Report) -> bool:
+    return any(view.production.count(FP, TN) for view in views(report))
