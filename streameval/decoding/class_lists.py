@@ -150,8 +150,10 @@ class Shapes:
 
     def _check_width(self, items: list[Any]) -> None:
         if len(items) != len(self._known):
-            classes = self._spell("classes")
-            raise ValueError(f"has {len(items)} items, and {classes} has {len(self._known)}")
+            raise ValueError(
+                f"has {len(items)} items for {len(self._known)} classes; "
+                f"{self._spell('classes')} must name each item"
+            )
 
     def _check_length(self, value: Collection[Any]) -> None:
         if len(value) > self._longest:

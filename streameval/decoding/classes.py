@@ -22,6 +22,8 @@ from streameval.decoding.plan import StreamSpec
 from streameval.decoding.text import name_text, refuse_missing_word, scalar_text
 from streameval.sources.literals import is_fragment
 
+UNLISTED_CLASS = "is not one of the classes"
+
 
 class ClassReader:
     """Converts one stream's class fields. `key` is that of the field, such as `label`."""
@@ -138,7 +140,7 @@ class ClassReader:
         if self._known is None:
             refuse_missing_word(value, self._spell("classes"))
         elif text not in self._known:
-            raise ValueError(f"is not one of {self._spell('classes')}; if it is a class, add it")
+            raise ValueError(UNLISTED_CLASS)
         name = name_text(text)
         if isinstance(value, str) and name == text:
             self._doubts.note_spelling(key, text, composed(value.strip()))

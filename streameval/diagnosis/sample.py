@@ -79,7 +79,7 @@ class StreamSample:
 
         decoder = Decoder(spec)
         sampled = [batch for topic in self.topics.values() for batch in topic.batches]
-        batches = _affordable(sampled, decoder)
+        batches = _affordable(sampled, Decoder(spec))
         self.records = sum(map(len, batches))
         self.whole = batches is sampled and all(topic.whole for topic in self.topics.values())
         self.arrivals = [Arrival(name, batch, decoder.decode(batch)) for batch in batches]

@@ -17,12 +17,12 @@ from streameval.sources.protocol import Records
 class Cutoff:
     """Leaves out one stream's events after an instant."""
 
-    def __init__(self, at: int, spec: StreamSpec, decoder: Decoder) -> None:
-        self._at, self._decoder, self._dates = at, decoder, Decoder(spec.only("time"))
+    def __init__(self, at: int, spec: StreamSpec) -> None:
+        self._at, self._decoder, self._dates = at, Decoder(spec), Decoder(spec.only("time"))
 
     def apply(self, arrival: Arrival) -> Arrival:
         records, decoded = arrival.records, arrival.decoded
-        if decoded.rejected:
+        if decoded.rejected or decoded.remarks:
             dates = self._dates.decode(records)
             keep = np.ones(len(records), np.bool_)
             keep[dates.record] = False

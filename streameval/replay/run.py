@@ -136,7 +136,7 @@ class Replay:
         }
         self._decoders = {stream: Decoder(spec) for stream, spec in self._specs.items()}
         self._cutoffs = {
-            stream: Cutoff(self._at, spec, self._decoders[stream])
+            stream: Cutoff(self._at, spec)
             for stream, spec in self._specs.items()
             if self._at is not None
         }

@@ -93,7 +93,7 @@ def test_labels_that_the_options_do_not_expect_are_shown(tmp_path, options, coun
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--threshold", 50], "--threshold 50 is outside the scores' range [0, 1]"),
+        (["--threshold", 50], "--threshold 50 is outside --score-range [0, 1]"),
         (["--threshold", "nan"], "--threshold must be a number"),
         (["--positive", 1, "--negative", 1], "'1' is in both --positive and --negative"),
         (["--min-recall", 90], "--min-recall: should be less than or equal to 1"),

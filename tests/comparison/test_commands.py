@@ -144,7 +144,7 @@ def test_the_gate_of_a_replay(tmp_path, settings, status, words):
         (["old", "new"], ["--model", "at"], "not both"),
         (["old"], ["--margin", "0.02"], "need several --score"),
         (["old", "new"], ["--margin", "2"], "--margin"),
-        (["old", "new"], ["--baseline", "other"], "not one of the --score columns"),
+        (["old", "new"], ["--baseline", "other"], "not one of the compared columns"),
         (["old", "new"], ["--model-threshold", "0.6"], "as in challenger=0.6"),
         (["old", "new"], ["--model-threshold", "new=60"], "--model-threshold new=60 is outside"),
         (["old"], ["--model", "label", "--baseline", "7"], "the baseline '7'"),

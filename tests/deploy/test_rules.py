@@ -108,6 +108,7 @@ def test_the_rules_read_only_metrics_that_exist():
         ({"problem": "predictions_stopped"}, "PredictionsStopped", 5),
         ({"problem": "labels_stopped"}, "LabelsStopped", 5),
         ({"problem": "labels_not_matching"}, "LabelsNotMatching", 10),
+        ({"problem": "classes_not_matching"}, "LabelsNotMatching", 10),
         ({"problem": "labels_too_late"}, "LabelsNotMatching", 10),
         ({"problem": "many_rejections"}, "ManyRejections", 10),
         ({"problem": "records_lost"}, "RecordsLost", 0),

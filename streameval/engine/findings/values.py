@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from streameval.config.labels import is_missing_word, label_text
 from streameval.core.confusion import FN, FP, TN, TP
+from streameval.decoding.classes import UNLISTED_CLASS
 from streameval.decoding.columns import Reason
 from streameval.decoding.id_faults import lost_digits
 from streameval.engine.problems.problem import ENOUGH, Finding
@@ -30,12 +31,16 @@ def of_labels(report: Report, sample: LabelSample) -> Iterator[Finding]:
         unknown = [
             v for v in sorted(sample) if settings.class_keys.of(v) not in settings.class_names
         ]
-        if settings.classes and is_rejecting and "not one of" in stream.causes.get("bad_label", ""):
+        if (
+            settings.classes
+            and is_rejecting
+            and UNLISTED_CLASS in stream.causes.get("bad_label", "")
+        ):
             yield Finding(
                 "label",
                 f"the classes are {listed(settings.classes)}, and the labels include "
-                f"{listed(unknown)}; name all the classes in {spell('classes')}, in the order of "
-                "the scores",
+                f"{listed(unknown)}; name the classes with {spell('classes')}, all of them and in "
+                "the order of the scores",
             )
         return
     task = f"; to evaluate every class, set {spell('task', 'multiclass')}" * (len(values) > 2)

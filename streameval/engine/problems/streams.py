@@ -2,8 +2,10 @@
 
 from streameval.core.health import LOSS_LASTS, Intake, Rhythm
 from streameval.core.types import DAY, HOUR, MINUTE
+from streameval.decoding.classes import UNLISTED_CLASS
 from streameval.engine.problems.problem import Problem, about, percent
 from streameval.engine.report import Report
+from streameval.sources.files.messages import listed
 
 _SHORTEST_STOP = 5 * MINUTE
 _PAUSES_IN_A_STOP = 3
@@ -136,6 +138,11 @@ def _rejections(report: Report, stream: str, recent: Intake) -> str:
     settings, cause = report.settings, report.streams[stream].causes.get(reason)
     if cause and "; " in cause:
         return f"{finding}: {cause}."
+    if cause and cause.endswith(UNLISTED_CLASS):
+        return (
+            f"{finding}: {cause}, which are {listed(settings.classes or ())}. Spell it "
+            f"so, or list every class in {settings.spell('classes')}."
+        )
     cure = _CURES.get(reason, "").format_map({key: settings.spell(key) for key in _SETTINGS})
     if reason in ("bad_label", "bad_decision") and settings.task == "binary":
         key = "positive" if reason == "bad_label" else "flagged"
