@@ -121,7 +121,7 @@ groups:
       page_url: *view
       runbook_url: *runbook
   - alert: StreamevalLabelsNotMatching
-    expr: streameval:problem:present{problem=~"labels_not_matching|labels_too_late"}
+    expr: streameval:problem:present{problem=~"labels_not_matching|labels_too_late|classes_not_matching"}
     for: 10m
     keep_firing_for: 5m
     labels: {severity: critical}
@@ -129,7 +129,7 @@ groups:
       runbook: docs/alerts.md#streamevallabelsnotmatching
       summary: >-
         The labels of {{ $labels.evaluation }}
-        {{ if eq $labels.problem "labels_too_late" }}come after label_wait{{ else }}do not match its predictions{{ end }}
+        {{ if eq $labels.problem "labels_too_late" }}come after label_wait{{ else if eq $labels.problem "classes_not_matching" }}name other classes than its predictions{{ else }}do not match its predictions{{ end }}
       page_url: *view
       runbook_url: *runbook
   - alert: StreamevalManyRejections
