@@ -19,7 +19,7 @@ _SCRAPE_INTERVAL_S = 15
 
 
 def idle(broker, options):
-    """A minute with its scrapes, after a first scrape that renders everything."""
+    """A minute with its scrapes."""
     workload = load(broker, 2000)
     for client in options.clients:
         config = workload.fleet(IDLE, client)
@@ -43,7 +43,7 @@ def idle(broker, options):
         judge("  of a core", share, "%", at_most=10)
         judge("  open files", files, at_most=300)
         judge(f"  the slowest scrape of {len(scrape.samples):,} series", seconds, " s", at_most=1)
-        print(f"  the first scrape, which renders them all: {first_s:.2f} s")
+        judge("  the first scrape", first_s, " s", at_most=1)
 
 
 def catch_up(broker, options):

@@ -19,7 +19,7 @@ from benchmarks.measuring import MB, PeakMemory, judge
 from streameval.config.loading import load_config
 from streameval.engine.evaluator import Evaluator
 from streameval.engine.join import EventJoin
-from streameval.serving.exposition import render
+from streameval.serving.rendering import render
 from streameval.state.directory import evaluation_folder
 from streameval.state.store import Store
 from tests.support.scrape import Scrape

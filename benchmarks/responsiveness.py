@@ -65,10 +65,7 @@ def _latency(broker, client, seconds):
 
 
 def scrape(broker, options):
-    """Each scrape comes a random part of a cycle after a new commit.
-
-    The first of a catch-up has to render, and the later ones get what their predecessor asked for.
-    """
+    """Each scrape comes a random part of a cycle after a new commit."""
     workload, seconds, chance = load(broker, options.events), [], random.Random(0)
     deadline = time.monotonic() + options.seconds
     while time.monotonic() < deadline:
@@ -89,7 +86,7 @@ def scrape(broker, options):
         assert seconds, "the backlog was too short to scrape beside"
     median, p99 = np.quantile(seconds, [0.5, 0.99]) * 1000
     print(f"{len(seconds)} scrapes of {series:,} series while catching up: median {median:.0f} ms")
-    print(f"the slowest, which as a rule is a first one: {max(seconds) * 1000:.0f} ms")
+    print(f"the slowest: {max(seconds) * 1000:.0f} ms")
     judge("a scrape under full load, p99", p99, " ms", at_most=250)
 
 

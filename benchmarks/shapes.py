@@ -12,7 +12,6 @@ from benchmarks.contenders import service as contender
 from benchmarks.measuring import MB, PeakMemory, judge
 from benchmarks.throughput import race
 from benchmarks.workload import event_pairs, load, load_pairs
-from tests.support.programs import eventually
 from tests.support.service import Service
 
 _ROWS = 1000
@@ -71,37 +70,6 @@ def hot_ids(broker, options):
             judge(f"CPU an event with {name}, on {client}", run.cpu_seconds / usual, at_most=2)
 
 
-def series(broker, options):
-    """100 versions, each with 100 values of three segments: the most that the limits allow."""
-    topic, count = broker.create_topic(), 100 * 100
-    values = [
-        {"score": n % 7 / 7, "label": n % 2, "v": n // 100, "s": n % 100} for n in range(count)
-    ]
-    broker.produce(topic, values)
-    paths = {"label": "value.label", "version": "value.v", "id": ["value.v", "value.s"]}
-    paths |= {"topic": topic, "segments": dict.fromkeys("abc", "value.s")}
-    kafka = {"bootstrap_servers": broker.bootstrap_servers}
-    cases = {
-        "by default": ({}, {}),
-        "export: minimal": ({"export": "minimal"}, {}),
-        "limits.max_series: 50000": ({}, {"max_series": 50_000}),
-    }
-    for name, (settings, limits) in cases.items():
-        evaluations = {"ads": {"predictions": paths, **settings}}
-        config = {"kafka": kafka, "limits": limits, "evaluations": evaluations}
-        with tempfile.TemporaryDirectory() as folder, Service(config, folder) as service:
-            eventually(lambda service=service: contender.events_committed(service) == count)
-            started = time.perf_counter()
-            text = service.get("/metrics")[1]
-            seconds, lines = time.perf_counter() - started, text.count('{evaluation="ads"')
-            warned = "limits.max_series" in service.log
-        print(f"{name}: {lines:,} series, {len(text) / MB:.0f} MB, {seconds:.1f} s")
-        if settings or limits:
-            judge("  series", lines, at_most=limits.get("max_series", 100_000))
-        else:
-            judge("  warnings in the log", warned, at_least=1)
-
-
 def _repeating(pairs, share):
     """`event_pairs`, of which a share repeats the first few over and over."""
     every, fresh = round(1 / share), event_pairs(pairs)
@@ -125,5 +93,5 @@ def _judge_memory(broker, options, title, evaluation, events):
         ):
             while contender.events_committed(service) != events:
                 time.sleep(0.5)
-            assert service.scrape().value("pending_predictions") == events
+            assert contender.current_scrape(service).value("pending_predictions") == events
         judge(f"{title} on {client}", peak.bytes / MB, " MB", at_most=400)

@@ -23,7 +23,7 @@ which survive restarts; the others are gauges.
   `min_recall` (the best precision that keeps that recall), `min_precision` (the reverse) and
   `cost`.
 - † marks what is absent when [Flink](flink.md) does the join.
-- ‡ marks what `export: minimal` keeps, and only at the production threshold.
+- ‡ marks what `export: minimal` keeps.
   [Operations](operations.md#sizing) explains it and `limits.max_series`.
 
 [How events are counted](counting.md) defines the windows and the reasons for a rejection.

@@ -13,6 +13,7 @@ import psutil
 
 from benchmarks.measuring import PeakMemory, disk_bytes
 from benchmarks.workload import Result
+from tests.support.programs import eventually
 from tests.support.service import Service
 
 
@@ -25,6 +26,17 @@ def events_committed(service):
         return None
     streams = [s for one in evaluations for s in one["pipeline"]["streams"].values()]
     return sum(stream["events"] for stream in streams) if streams else None
+
+
+def current_scrape(service):
+    """The first that has every committed event. Costly lines are rendered only now and then."""
+
+    def has_all():
+        scrape = service.scrape()
+        assert scrape.total("events_total") == events_committed(service)
+        return scrape
+
+    return eventually(has_all, timeout_s=180)
 
 
 def cpu_seconds(service):
@@ -98,7 +110,7 @@ def run(
         with service, PeakMemory(service.process.pid) as peak:
             with being_scraped(service, scrape_interval_s) if scrape_interval_s else nullcontext():
                 rate, cpu = catch_up(service, workload.events * len(config["evaluations"]))
-            scrape = service.scrape()
+            scrape = current_scrape(service)
             assert service.stop() == 0
         (confusion,) = {
             scrape.confusion(evaluation=name, window="1d", model="click-rate")

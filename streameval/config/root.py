@@ -2,9 +2,9 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, ByteSize, Field, WithJsonSchema
+from pydantic import BeforeValidator, ByteSize, Field, TypeAdapter, WithJsonSchema
 
 from streameval.config.classes import MOST_CLASSES
 from streameval.config.evaluation import Evaluation
@@ -12,6 +12,9 @@ from streameval.config.http import Http
 from streameval.config.kafka import Kafka
 from streameval.config.registry import SchemaRegistry
 from streameval.config.values import NOT_A_BOOLEAN, LocalPath, Section, as_text
+
+DEFAULT_MAX_SERIES = 100_000
+"""About 17 MB of a scrape, which Prometheus takes well within its default timeout."""
 
 
 def _checked_size(given: object) -> object:
@@ -30,6 +33,11 @@ _Size = Annotated[
 _Count = Annotated[int, Field(gt=0), NOT_A_BOOLEAN]
 
 
+def _count_or_false(given: object) -> object:
+    """Reads a number by itself, so that an error speaks of it and not of both choices."""
+    return str(given).lower() != "false" and TypeAdapter(_Count).validate_python(given)
+
+
 class Limits(Section):
     max_record_bytes: _Size = Field(ByteSize(16 * 2**20), json_schema_extra={"default": "16MiB"})
     """A larger record is rejected as `too_large`. Takes units, as in 16MiB."""
@@ -39,8 +47,10 @@ class Limits(Section):
     """Live (model, version) pairs an evaluation. New ones past it count under `__other__`."""
     max_segment_values: _Count = 100
     """Live values a segment. New ones past it count under `__other__`."""
-    max_series: _Count | None = None
-    """Exported series an evaluation. Detail past it is dropped, the least used first."""
+    max_series: Annotated[_Count | Literal[False], BeforeValidator(_count_or_false)] = (
+        DEFAULT_MAX_SERIES
+    )
+    """Exported series an evaluation, or `false`. The least used detail past it is dropped."""
     max_classes: Annotated[int, Field(gt=0, le=MOST_CLASSES), NOT_A_BOOLEAN] = 1000
     """Classes learned from the events. Past it, the rarest count under `__other__`."""
 

@@ -21,8 +21,8 @@ from streameval.engine.admission import Arrival
 from streameval.engine.evaluator import Evaluator
 from streameval.engine.join import EventJoin
 from streameval.engine.report import Report, SourceStatus
-from streameval.serving.detail import too_many_series
-from streameval.serving.exposition import render
+from streameval.serving.detail import dropped_series_warning
+from streameval.serving.rendering import Rendering
 from streameval.sources.protocol import Partition, Progress
 from streameval.state.store import Store
 
@@ -36,15 +36,15 @@ OFFSET_BYTES = 4
 def size_rows(config: Config, name: str, streams: Sequence[StreamSample]) -> Iterator[Row]:
     """`streams` begins with the predictions."""
     report = _steady_report(config, name, streams)
-    series = _series(render([report])) - _series(render([]))
+    rendering = Rendering(report)
     seen = [counted(len(report.models), "model version")]
     if segments := report.segments.values():
         seen.append(counted(sum(len(s.values) for s in segments), "segment value"))
-    yield "series", f"{series:,}, for the {' and '.join(seen)} in the sample"
+    yield "series", f"{rendering.series:,}, for the {' and '.join(seen)} in the sample"
     if report.settings.task == "multiclass":
         yield "", "and in each window one more for each pair of classes that gets confused"
-    if warning := too_many_series(report, series):
-        yield "warning", warning
+    if rendering.dropped:
+        yield "warning", dropped_series_warning(rendering.dropped, report.max_series)
     yield "disk", _disk(streams)
 
 
@@ -114,7 +114,3 @@ def _labelled(arrival: Arrival, number: int, now: int, evaluation: Evaluation) -
     if given := read.classes.get("predicted") or read.classes.get("scored"):
         labels = replace(labels, classes={"actual": replace(given, scores=None)})
     return [predictions] if joined else [predictions, Arrival("labels", arrival.records, labels)]
-
-
-def _series(exposition: bytes) -> int:
-    return sum(not line.startswith(b"#") for line in exposition.splitlines())

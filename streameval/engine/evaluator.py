@@ -201,7 +201,7 @@ class Evaluator(Generic[AnyJoin]):
             verdicts=self.judging.verdicts,
             external_url=self._config.http.external_url,
             joined_here=self._setup.has_events,
-            max_series=self._limits.max_series,
+            max_series=self._limits.max_series or None,
             classes=dict(self._names.classes.terms),
             max_classes=self._names.max_classes,
         )

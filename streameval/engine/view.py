@@ -1,7 +1,7 @@
 """The numbers of one model version in one window. Nothing is worked out until someone asks."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -72,6 +72,11 @@ class View(Quality):
     @property
     def classes(self) -> Sequence[str]:
         return self.places.names
+
+    @property
+    def segment_values(self) -> Mapping[str, Collection[str]]:
+        """The values that `segments` has, without the work of their matrices."""
+        return self._shared.segment_values
 
     @cached_property
     def scores(self) -> WindowScores:

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from streameval.config.root import Config
+from streameval.config.root import Config, Limits
 from streameval.core.rules import Task
 from streameval.decoding.class_columns import stems
 from streameval.decoding.text import name_text
@@ -174,7 +174,7 @@ class EvaluateOptions:
     def config(self, layout: Layout, scale: Scale, number: int = 0) -> Config:
         """The one that reads this of the `models`. Raises `ConfigError`."""
         evaluation = evaluation_of(self._settings(layout, scale, self.models[number]))
-        return Config(evaluations={NAME: evaluation})
+        return Config(limits=Limits(max_series=False), evaluations={NAME: evaluation})
 
     def _settings(self, layout: Layout, scale: Scale, model: Model) -> dict[str, Any]:
         """The evaluation as a configuration would have it. A null is an unset key."""

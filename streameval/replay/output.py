@@ -68,7 +68,7 @@ def publish(result: Result, output_format: str, html: Path | None) -> None:
             sys.stdout.buffer.write(render_json(result.reports))
         else:
             # This and the page bring in web servers, which are slow to import.
-            from streameval.serving.exposition import render
+            from streameval.serving.rendering import render
 
             sys.stdout.buffer.write(render(result.reports))
         sys.stdout.flush()

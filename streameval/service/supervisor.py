@@ -9,6 +9,7 @@ from streameval.config.root import Config
 from streameval.engine.report import Report
 from streameval.errors import ConfigError, StateError, StreamevalError
 from streameval.service.worker import Feeds, Worker
+from streameval.serving.exposition import Lines
 from streameval.serving.status import ConfigStatus, Status
 from streameval.state.claims import Claims
 from streameval.state.directory import evaluation_folder
@@ -34,6 +35,9 @@ class Supervisor:
     def reports(self) -> list[Report]:
         reports = (worker.report for worker in self._workers.values())
         return [report for report in reports if report is not None]
+
+    def lines(self) -> list[Lines]:
+        return [lines for worker in self._workers.values() if (lines := worker.lines)]
 
     def statuses(self) -> list[Status]:
         return [worker.status() for worker in self._workers.values()]

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from streameval.config.root import Config
 from streameval.engine.report import Report
 from streameval.errors import ConfigError, StreamevalError
+from streameval.service.export import Export
 from streameval.service.loop import COMMIT_INTERVAL_S, Loop, OpenSource
 from streameval.service.open_files import file_shortage
+from streameval.serving.exposition import Lines
 from streameval.serving.status import Status
 from streameval.state.claims import Claims
 from streameval.state.directory import evaluation_folder
@@ -49,10 +51,13 @@ class Worker(threading.Thread):
         self.config = config
         self.report: Report | None = predecessor.report if predecessor else None
         """What the last commit holds. None before the first, and while there is a fault."""
+        self.lines: Lines | None = predecessor.lines if predecessor else None
+        """For a scrape, of that report or a recent one."""
         self.fault: str | None = predecessor.fault if predecessor else None
         self.failed_at: float | None = None
         self.is_misconfigured = False
         self._feeds, self._claims, self._predecessor = feeds, claims, predecessor
+        self._export = Export()
         self._stopping = threading.Event()
         self._waiting_for: str | None = _LOADING
         self._committed_at: float | None = None
@@ -118,14 +123,15 @@ class Worker(threading.Thread):
 
     def _publish(self, report: Report) -> None:
         self._committed_at = time.monotonic()
-        self._waiting_for = report.source.problem if report.source else None
+        problem = report.source.problem if report.source else None
         # Lost records are found only once Kafka answers, so until then a fault may still hold.
-        if self.fault and not self._waiting_for:
-            logger.info("%s: running again", self.name)
-            self.fault = None
-        if not self.fault:
-            self.report = report
+        if not (self.fault and problem):
+            self.lines, self.report = self._export.lines(report), report
             self._feeds.on_commit(report)
+            if self.fault:
+                logger.info("%s: running again", self.name)
+                self.fault = None
+        self._waiting_for = problem  # Last, so that a ready evaluation is in the scrape.
 
     def _fail(self, error: Exception) -> None:
         if shortage := file_shortage():
@@ -134,6 +140,6 @@ class Worker(threading.Thread):
         fault = str(error) if is_known else f"an unexpected {type(error).__name__}; see the log"
         logger.error("%s: stopped: %s", self.name, fault, exc_info=None if is_known else error)
         # Old numbers would look like current ones.
-        self.report, self.fault = None, fault
+        self.report, self.lines, self.fault = None, None, fault
         self.is_misconfigured = isinstance(error, ConfigError)
         self.failed_at = time.monotonic()

@@ -1,6 +1,8 @@
 """The HTTP routes."""
 
-from collections.abc import AsyncIterator, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Sequence
+from itertools import chain
 from typing import Protocol
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -14,12 +16,13 @@ from starlette.routing import Route
 from streameval.config.http import Http
 from streameval.engine.report import Report
 from streameval.serving.access import HostGate, PasswordGate, is_loopback
-from streameval.serving.exposition import Scrapes
+from streameval.serving.exposition import Lines, scrape_pieces
 from streameval.serving.page.routes import routes as page_routes
 from streameval.serving.status import ConfigStatus, Status, process_text
 from streameval.serving.turns import Turns
 
 _HEALTHY, _READY = "/-/healthy", "/-/ready"
+_CHUNK_BYTES = 2**20
 
 
 class Service(Protocol):
@@ -30,18 +33,18 @@ class Service(Protocol):
 
     def reports(self) -> Sequence[Report]: ...
 
+    def lines(self) -> Sequence[Lines]: ...
+
     def statuses(self) -> Sequence[Status]: ...
 
 
 def create_app(service: Service, http: Http) -> Starlette:
-    scrapes = Scrapes()
-
-    def metrics(request: Request) -> Response:
+    # A scrape and the probes run on the event loop, so they answer while the thread pool is busy.
+    async def metrics(request: Request) -> Response:
         own = process_text(service.statuses(), service.config_status)
-        parts = _in_turn(scrapes.text(service.reports()), own)
-        return StreamingResponse(parts, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        pieces = chain(scrape_pieces(service.lines()), [own])
+        return StreamingResponse(_in_chunks(pieces), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
-    # The probes run on the event loop, so they answer while the thread pool is busy.
     async def healthy(request: Request) -> Response:
         statuses = service.statuses()
         stuck = [status for status in statuses if status.stuck]
@@ -75,10 +78,16 @@ def create_app(service: Service, http: Http) -> Starlette:
     return Starlette(routes=routes, middleware=middleware)
 
 
-async def _in_turn(*parts: bytes) -> AsyncIterator[bytes]:
-    """A body in parts. Joining them would copy the shared scrape for every client."""
-    for part in parts:
-        yield part
+async def _in_chunks(pieces: Iterable[bytes]) -> AsyncIterator[bytes]:
+    """Joining all the pieces would copy the whole scrape for every client."""
+    chunk = bytearray()
+    for piece in pieces:
+        chunk += piece
+        if len(chunk) >= _CHUNK_BYTES:
+            yield bytes(chunk)
+            chunk.clear()
+            await asyncio.sleep(0)  # Here the answer ends if its client has gone.
+    yield bytes(chunk)
 
 
 def _probe(failing: Sequence[Status]) -> Response:

@@ -1,107 +1,99 @@
-"""Which series go when an evaluation has more than `limits.max_series`."""
+"""Which series come first under `limits.max_series`, and how many a metric has, unread."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from operator import itemgetter
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any
 
-from streameval.engine.report import Report
-from streameval.serving.catalogue.metric import Metric, Samples
+from streameval.core.classes import AVERAGES
+from streameval.core.confusion import FN, FP, TN, TP
+from streameval.engine.view import View
+from streameval.serving.catalogue.metric import Metric
 
-MANY_SERIES = 100_000
-_ABOUT = ("model", "model_version", "segment", "segment_value", "class")
-
-
-class Group(NamedTuple):
-    """Series that go together: one section's, in all windows, about the same thing."""
-
-    section: str
-    about: tuple[str | None, ...]
-    """A model version, or a segment value or class of one. All None for the whole evaluation."""
+Part = tuple[str, ...]
+"""A class, or a segment and one of its values."""
+_PART_LABELS = ("class", "segment", "segment_value")
 
 
-@dataclass
-class Census:
-    """How many series each group has, and how many outcomes lie behind them."""
+class Tier(IntEnum):
+    """The tiers get their room in this order."""
 
-    sizes: Counter[Group | None] = field(default_factory=Counter)
-    """Under None are the minimal series, which never go."""
-    outcomes: Counter[tuple[str | None, ...]] = field(default_factory=Counter)
-
-    @classmethod
-    def total(cls, parts: Iterable["Census"]) -> "Census":
-        total = cls()
-        for part in parts:
-            total.sizes.update(part.sizes)
-            total.outcomes.update(part.outcomes)
-        return total
-
-    def add(
-        self,
-        section: str,
-        metric: Metric[Any],
-        labels: tuple[str, ...],
-        identity: tuple[str, ...],
-        subject: Any,
-        samples: Samples,
-    ) -> None:
-        """Counts one subject's samples of a metric. `identity` has the values of `labels`."""
-        samples = list(samples)
-        self.sizes.update(map(grouper(section, metric, labels, identity, subject), samples))
-        if metric.name.endswith("confusion"):
-            about = _about(metric, labels, identity)
-            for sample in samples:
-                *version, of_class = key = about(sample)
-                # With its true negatives, every class would have all the outcomes.
-                is_own = of_class is None or "tn" not in sample[1:]
-                if is_own and metric.is_in_production(subject, sample):
-                    for whose in {key, (*version, None)}:
-                        self.outcomes[whose] += sample[-1]
-
-    def least_used(self, room: int) -> frozenset[Group]:
-        """The groups to drop, so that at most `room` series or only the minimal ones are left."""
-
-        def claim(group: Group) -> tuple[float, int, str]:
-            outcomes = self.outcomes[group.about] if any(group.about) else math.inf
-            return -outcomes, self.sizes[group], repr(group)
-
-        groups = sorted(filter(None, self.sizes), key=claim)
-        excess, dropped = self.sizes.total() - room, []
-        while excess > 0 and groups:
-            dropped.append(groups.pop())
-            excess -= self.sizes[dropped[-1]]
-        return frozenset(dropped)
+    ESSENTIAL = 0
+    """What the alerts need, and each model version's numbers in production."""
+    OVERALL = 1
+    """The other numbers about an evaluation or a model version as a whole."""
+    CLASSES = 2
+    """Each class's numbers in production."""
+    DETAIL = 3
+    """The rest that is by class, segment value or candidate threshold."""
 
 
-def grouper(
-    section: str,
-    metric: Metric[Any],
-    labels: tuple[str, ...],
-    identity: tuple[str, ...],
-    subject: Any,
-) -> Callable[[tuple[Any, ...]], Group | None]:
-    """Gives the group of each of a subject's samples of a metric, or None for a minimal one."""
-    about = _about(metric, labels, identity)
-    if not metric.minimal:
-        return lambda sample: Group(section, about(sample))
-    return lambda s: None if metric.is_minimal(subject, s) else Group(section, about(s))
+def tier_of(metric: Metric[Any], *, is_by_window: bool) -> Tier:
+    has_many = metric.by_candidate or bool({*_PART_LABELS, "actual"} & set(metric.labels))
+    if is_by_window and has_many:
+        return Tier.CLASSES if metric.minimal else Tier.DETAIL
+    return Tier.ESSENTIAL if metric.minimal else Tier.OVERALL
 
 
-def too_many_series(report: Report, series: int) -> str | None:
-    """A warning, if an evaluation has very many series and nobody has chosen a limit."""
-    if series <= MANY_SERIES or report.max_series is not None:
-        return None
+def expected_series(metric: Metric[Any], subject: object) -> int:
+    """About how many series a metric has, from the number of values that each label takes."""
+    if not metric.applies(subject):
+        return 0
+    if not isinstance(subject, View):
+        return 1
+    sizes = [_values_of(label, subject) for label in metric.labels]
+    if metric.by_candidate:
+        own = subject.threshold if subject.settings.task != "multiclass" else None
+        sizes.append(len(subject.settings.thresholds) - (own in subject.settings.thresholds))
+    return math.prod(sizes)
+
+
+def _values_of(label: str, view: View) -> int:
+    match label:
+        case "cell":
+            return 4
+        case "beta":
+            return len(view.settings.betas)
+        case "average":
+            return len(AVERAGES)
+        case "class":
+            return len(view.classes)
+        case "segment_value":
+            return sum(map(len, view.segment_values.values()))
+        case "actual":
+            return len(view.cells.matrix()[0])
+    return 1
+
+
+def part_places(metric: Metric[Any]) -> list[int]:
+    """Where a sample of this metric names its part."""
+    return [metric.labels.index(label) for label in _PART_LABELS if label in metric.labels]
+
+
+def parts_by_use(metric: Metric[Any], views: Sequence[View]) -> list[Part]:
+    """The parts that a metric is about, those with the most outcomes in these windows first."""
+    outcomes: dict[Part, float] = {}
+    for view in views:
+        for part, count in _outcomes(metric, view):
+            outcomes[part] = outcomes.get(part, 0) + count
+    return sorted(outcomes, key=lambda part: -outcomes[part])
+
+
+def _outcomes(metric: Metric[Any], view: View) -> list[tuple[Part, float]]:
+    if "class" in metric.labels:
+        # With its true negatives, every class would have all the outcomes.
+        counts = view.by_class.classes.count(TP, FP, FN).tolist()
+        return [((name,), count) for name, count in zip(view.classes, counts, strict=True)]
+    return [
+        ((segment, value), count)
+        for segment, (values, matrices) in view.segments.items()
+        for value, count in zip(values, matrices.pooled.count(TP, FP, FN, TN).tolist(), strict=True)
+        if "segment_value" in metric.labels
+    ]
+
+
+def dropped_series_warning(dropped: int, limit: int | None) -> str:
     return (
-        f"{series:,} series are a heavy load for Prometheus; to export fewer, "
-        "set `export: minimal` in the evaluation, or `limits.max_series`"
+        f"about {dropped:,} series are left out to keep within {limit:,}; to export more, raise "
+        "`limits.max_series`, and to export less, set `export: minimal` in the evaluation"
     )
-
-
-def _about(
-    metric: Metric[Any], labels: tuple[str, ...], identity: tuple[str, ...]
-) -> Callable[[tuple[Any, ...]], tuple[str | None, ...]]:
-    names, known = ("", *labels, *metric.labels), (None, *identity)
-    pick = itemgetter(*(names.index(name) if name in names else 0 for name in _ABOUT))
-    return lambda sample: pick(known + sample)

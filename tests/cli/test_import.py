@@ -10,7 +10,7 @@ import pytest
 from streameval.config.loading import load_config
 from streameval.engine import backfill
 from streameval.service.loop import Loop
-from streameval.serving.exposition import render
+from streameval.serving.rendering import render
 from streameval.sources.memory import MemorySource
 from streameval.state.directory import evaluation_folder
 from streameval.state.store import Store, last_manifest

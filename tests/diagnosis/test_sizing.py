@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from streameval.engine.report import SourceStatus
-from streameval.serving.exposition import render
+from streameval.serving.rendering import render
 from streameval.sources.protocol import Partition, Progress
 from tests.support.evaluating import Engine
 
@@ -54,8 +54,7 @@ def test_flink_is_checked_on_its_raw_topics(check):
     assert 0 < series(out) < series(check())
 
 
-def test_very_many_series_are_warned_of(check, monkeypatch):
+def test_very_many_series_are_warned_of(check):
     assert "max_series" not in check().text
-    monkeypatch.setattr("streameval.serving.detail.MANY_SERIES", 100)
-    assert "set `export: minimal` in the evaluation, or `limits.max_series`" in check().text
+    assert "raise `limits.max_series`" in check(thresholds=[n / 5000 for n in range(5000)]).text
     assert series(check(export="minimal")) < series(check()) / 2

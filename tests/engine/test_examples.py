@@ -10,9 +10,9 @@ import pytest
 
 from streameval.errors import ConfigError
 from streameval.flink.job import job_sql
-from streameval.serving.exposition import render
 from streameval.serving.page.examples import answer_examples
 from streameval.serving.page.selection import NoSuchViewError
+from streameval.serving.rendering import render
 from streameval.state import erasure
 from tests.support.evaluating import NAME, START, config_of, report_of
 

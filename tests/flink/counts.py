@@ -12,7 +12,7 @@ from streameval.engine.evaluator import Evaluator
 from streameval.engine.system_clock import monotonic_now
 from streameval.flink.job import layout_of
 from streameval.flink.reader import CountsReader
-from streameval.serving.exposition import render
+from streameval.serving.rendering import render
 from streameval.sources.protocol import Batch, Partition, Progress, Records
 from streameval.state.store import Store
 from tests.support.scrape import Scrape

@@ -6,7 +6,9 @@ import tarfile
 import pytest
 
 from streameval.state.directory import evaluation_folder
+from tests.support.heavy import Heavy
 from tests.support.programs import eventually
+from tests.support.prometheus import running_prometheus
 from tests.support.service import Service, streameval
 from tests.support.topics import await_confusion
 
@@ -96,3 +98,24 @@ def test_the_files_are_private_and_lose_deleted_ids(teams, tmp_path):
     teams.topics.label(["customer-1"], label=0)
     eventually(lambda: b"customer-1" not in teams.on_disk("fraud"), timeout_s=60)
     assert b"customer-2" in teams.on_disk("fraud")
+
+
+def test_prometheus_follows_a_healthy_evaluation_beside_a_thousand_tags(topics, tmp_path):
+    """`benchmarks/neighbours.py` has the same with its times and memory."""
+    heavy, config = Heavy(topics.broker, "1,000 tags"), topics.config()
+    heavy.send(5000)
+    config["evaluations"]["tags"] = heavy.evaluation
+    with Service(config, tmp_path) as service:
+        service.await_ready()
+        with running_prometheus([service.address], tmp_path, "5s") as prometheus:
+
+            def value(query):
+                return sum(value for _, value in prometheus.query(query))
+
+            eventually(lambda: value("streameval_dropped_series") > 1_000_000)
+            topics.predict([1])
+            topics.label([1])
+            eventually(lambda: value('streameval_production_recall{evaluation="fraud"} > 0') == 1)
+            assert 90_000 < value('count({evaluation="tags"})') <= 100_001  # With `evaluation_up`.
+            assert value('count(streameval_overall_recall{window="1h", average="macro"})') == 5
+            assert value("min_over_time(up[1h])") == 1

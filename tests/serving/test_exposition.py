@@ -6,9 +6,9 @@ from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from scripts import metric_reference
-from streameval.serving.exposition import Scrapes, render
+from streameval.serving.rendering import render
 from tests.serving import golden
-from tests.support.evaluating import report_of, scrape_of
+from tests.support.evaluating import scrape_of
 from tests.support.programs import require
 from tests.support.scrape import Scrape
 
@@ -50,8 +50,5 @@ def test_users_text_stays_text_and_is_written_as_prometheus_client_would():
     assert [*map(with_sorted_labels, ours)] == theirs
 
 
-def test_a_set_of_reports_is_rendered_once():
-    scrapes, report = Scrapes(), report_of([{"id": 1, "score": 0.9}])
-    assert scrapes.text([report]) is scrapes.text([report])
-    assert scrapes.text([]) == render([])
+def test_a_scrape_of_no_evaluation_names_the_release():
     assert [sample.name for sample in Scrape(render([])).samples] == ["streameval_build_info"]

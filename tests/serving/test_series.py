@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import pytest
 
-from streameval.serving import detail, exposition
+from streameval.serving import rendering
 from streameval.serving.catalogue import PREFIX, SECTIONS
-from streameval.serving.exposition import Scrapes, render
-from streameval.serving.watched import WatchedReport
+from streameval.serving.catalogue.metric import WINDOW
+from streameval.serving.detail import Tier, expected_series, tier_of
+from streameval.serving.exposition import scrape_pieces
+from streameval.serving.rendering import Rendering, render
 from tests.deploy.promtool import RULES
+from tests.support import heavy
 from tests.support.evaluating import Engine, report_of
 from tests.support.scrape import Scrape
 
@@ -59,12 +62,12 @@ def test_a_minimal_export_has_production_and_no_detail(report, minimal):
 
 @pytest.mark.parametrize("share", [0, 0.4, 0.6, 0.8, 0.95, 1, 2])
 def test_a_limit_keeps_the_minimal_series_and_counts_the_rest(report, minimal, share):
-    whole = series_of(render([report]))
+    whole = series_of(render([replace(report, max_series=None)]))
     limit = max(round(share * len(whole)), 1)
     text = render([replace(report, max_series=limit)])
     kept = series_of(text) & whole
-    assert minimal <= kept
-    assert len(series_of(text)) == len(kept) + 1 <= max(limit, len(minimal) + 1)
+    assert minimal & whole <= kept
+    assert len(series_of(text)) == len(kept) + 1 <= max(limit, len(minimal))
     assert Scrape(text).value("dropped_series") == len(whole - kept)
     assert (kept == whole) == (share > 1)
 
@@ -80,33 +83,39 @@ def test_the_least_used_detail_goes_first(report):
             assert len(left) in (0, 2), "a value keeps all its windows, or none"
             if not left and (version, country) not in gone:
                 gone.append((version, country))
-    assert gone == sorted(TRAFFIC, key=TRAFFIC.get)
+    assert gone == [("old", "DE"), ("new", "IS"), ("new", "FR"), ("new", "DE")]
 
 
-def test_very_many_series_are_warned_of_once(report, monkeypatch, caplog):
-    Scrapes().text([report])
-    monkeypatch.setattr(detail, "MANY_SERIES", 100)
-    Scrapes().text([replace(report, max_series=10**6)])
-    assert not caplog.messages
-    scrapes = Scrapes()
-    count = len(series_of(scrapes.text([report])))
-    scrapes.text([replace(report)])
-    (warning,) = caplog.messages
-    assert all(words in warning for words in (f"{count:,} ", "export: minimal", "max_series"))
+def text_of(rendered):
+    return b"".join(scrape_pieces([rendered.lines]))
+
+
+@pytest.fixture
+def read(monkeypatch):
+    """The name of each sample that is rendered."""
+    names, real = [], rendering.text_of
+
+    def noting(metric, identity, samples):
+        samples = [*samples]
+        names.extend([metric.name] * len(samples))
+        return real(metric, identity, samples)
+
+    monkeypatch.setattr(rendering, "text_of", noting)
+    return names
 
 
 @pytest.mark.parametrize("limits", [None, {"max_series": 700}])
-def test_only_what_changed_is_rendered_again(tmp_path, monkeypatch, limits):
-    rendered, lines = [], exposition._lines
-    monkeypatch.setattr(exposition, "_lines", lambda m, *a: rendered.append(m.name) or lines(m, *a))
-    engine, scrapes = Engine(tmp_path, limits=limits, **SETTINGS), Scrapes()
+def test_only_what_changed_is_rendered_again(tmp_path, read, limits):
+    engine, last = Engine(tmp_path, limits=limits, **SETTINGS), None
 
     def scrape():
+        nonlocal last
         report = engine.commit().report()
         expected = render([report])
-        rendered.clear()
-        assert scrapes.text([report]) == expected
-        return "recall" in rendered
+        read.clear()
+        last = Rendering(report, last)
+        assert text_of(last) == expected
+        return "recall" in read
 
     engine.feed(*events()).advance(10)
     assert scrape()
@@ -119,22 +128,61 @@ def test_only_what_changed_is_rendered_again(tmp_path, monkeypatch, limits):
     engine.close()
 
 
-def test_a_fill_ratio_is_exported_only_beside_the_watermark(report):
-    """Or its lines would be kept while it moves."""
-    other = replace(report, counts=[replace(c, fill_ratio=0.123) for c in report.counts])
-    for scope in {section.scope for section in SECTIONS}:
-        part = exposition._Part(scope, report)
-        lines = part.lines(frozenset())
-        if part.report.agrees_with(replace(other, watermark=report.watermark + 1)):
-            assert exposition._Part(scope, other).lines(frozenset()) == lines
+def test_lines_that_are_kept_do_not_depend_on_the_clock(report):
+    counts = [replace(each, fill_ratio=0.123) for each in report.counts]
+    later = replace(report, counts=counts, watermark=report.watermark + 10**9, lost_records=3)
+    assert text_of(Rendering(later, Rendering(report))) == render([later]) != render([report])
 
 
-def test_a_watched_report_minds_only_the_fields_that_were_read(report):
-    watched, later = WatchedReport(report), replace(report, lost_records=5)
-    assert watched.longest_window == "1h"
-    assert watched.agrees_with(later)
-    assert watched.lost_records == 0
-    assert not watched.agrees_with(later)
+def heavy_report(shape, count, **more):
+    events, paths, settings = heavy.SHAPES[shape]
+    paths = {"id": "value.id", "version": "value.version", "label": "value.label", **paths}
+    return report_of([*events(range(count))], predictions=paths, labels=None, **settings | more)
+
+
+@pytest.mark.parametrize("shape", heavy.SHAPES)
+def test_the_limit_applies_before_the_work(shape, read):
+    report = replace(heavy_report(shape, 1000), max_series=8000)
+    rendered = Rendering(report)
+    assert len(series_of(text_of(rendered))) == rendered.series <= 8000
+    assert len(read) < 10_000 < rendered.dropped
+    recalls = b"".join(rendered.lines.get("overall_recall") or rendered.lines["recall"]).decode()
+    assert len(set(re.findall('model_version="(.*?)"', recalls))) == len(report.models)
+
+
+def test_the_default_limit_is_100000_and_false_lifts_it():
+    assert report_of().max_series == 100_000
+    assert b"dropped_series" not in render([report_of(limits={"max_series": False})])
+
+
+def test_past_its_time_a_rendering_has_the_essential_lines(report, minimal):
+    rendered = Rendering(report, budget_s=-1)
+    kept = {line for line in series_of(text_of(rendered)) if "dropped_series" not in line}
+    assert kept < minimal and len(kept) == len(minimal) - 1 and rendered.dropped > 500
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        lambda: heavy_report("1,000 tags", 10),
+        lambda: heavy_report("a counter as version", 100, missing_label="ignore", threshold=0.45),
+        lambda: report_of(*events(), missing_label="negative", **SETTINGS),
+        lambda: report_of(
+            [{"id": n, "scores": {"a": n / 9, "b": 0.5}, "country": n % 2} for n in range(9)],
+            [{"id": n, "label": "abc"[n % 3]} for n in range(9)],
+            task="multiclass",
+            predictions={"scores": "value.scores", "segments": PATHS["segments"]},
+        ),
+    ],
+)
+def test_the_size_of_every_large_metric_is_known_before_it_is_read(report):
+    for _, _, view in WINDOW.of(report()):
+        for metric in (m for s in SECTIONS if s.scope is WINDOW for m in s.metrics):
+            size = len([*metric.read(view)])
+            if tier_of(metric, is_by_window=True) >= Tier.CLASSES:
+                assert size == expected_series(metric, view), metric.name
+            else:
+                assert size <= 10, f"{metric.name} needs its labels in `expected_series`"
 
 
 @pytest.mark.parametrize("export", ["full", "minimal"])

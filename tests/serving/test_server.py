@@ -23,7 +23,7 @@ RUNNING = [Status("fraud", {})]
 def serving(statuses=RUNNING, reports=list, **settings):
     http = Http.model_validate({"listen": "127.0.0.1:0"} | settings)
     service = SimpleNamespace(
-        reports=reports, statuses=lambda: statuses, config_status=ConfigStatus()
+        reports=reports, lines=list, statuses=lambda: statuses, config_status=ConfigStatus()
     )
     return listening(create_app(service, http), http)
 

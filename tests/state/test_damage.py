@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from streameval.errors import StateError
-from streameval.serving.exposition import render
+from streameval.serving.rendering import render
 from streameval.state.archive import restore_from
 from streameval.state.directory import evaluation_folder
 from streameval.state.disk import explaining_failures

@@ -13,7 +13,7 @@ from streameval.core.types import SECOND
 from streameval.engine.evaluator import Evaluator
 from streameval.engine.history import SavedHistory
 from streameval.engine.join import EventJoin
-from streameval.serving.exposition import render
+from streameval.serving.rendering import render
 from streameval.sources.protocol import Partition, Records
 from streameval.state.store import Store
 from tests.support.scrape import Scrape

@@ -26,8 +26,8 @@ BUILD_INFO = Metric[str](
 )
 SECTIONS: tuple[Section[Any], ...] = (
     PRODUCTION,
-    BY_THRESHOLD,
     IN_PRODUCTION,
+    BY_THRESHOLD,
     BY_CLASS,
     OVERALL,
     MATRIX,

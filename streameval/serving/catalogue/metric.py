@@ -28,24 +28,17 @@ class Metric(Generic[Subject]):
     number: Callable[[Subject], SupportsFloat | None] | None = None
     """Set if it has one sample a subject, which the JSON documents then give under its name."""
     minimal: bool = False
-    """`export: minimal` keeps it, at the production threshold. Set it if an alert rule reads it."""
+    """`export: minimal` keeps it. Set it if an alert rule reads it."""
     tagged: bool = False
     """Its series also have the evaluation's `tags` as labels."""
+    by_candidate: bool = False
+    """It has series for each of `thresholds`, but not for the one in production."""
     applies: Callable[[Subject], bool] = lambda _: True
     """False for a subject that it has no meaning for, as one of another task. See `only`."""
 
     @property
     def kind(self) -> str:
         return "counter" if self.name.endswith("_total") else "gauge"
-
-    def is_in_production(self, subject: Subject, sample: tuple[Any, ...]) -> bool:
-        """False for a sample at a threshold that is only a candidate."""
-        if self.labels[:1] != ("threshold",) or not isinstance(subject, Quality):
-            return True
-        return bool(sample[0] == threshold_text(subject.threshold))
-
-    def is_minimal(self, subject: Subject, sample: tuple[Any, ...]) -> bool:
-        return self.minimal and self.is_in_production(subject, sample)
 
 
 @dataclass(frozen=True)
@@ -54,6 +47,9 @@ class Scope(Generic[Subject]):
 
     labels: tuple[str, ...]
     of: Callable[[Report], Iterable[tuple[Report, tuple[str, ...], Subject]]]
+    follows_clock: bool = True
+    """False if its metrics read only a report's counts, names and settings, so that their lines
+    can be kept while those stay the same."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +73,7 @@ VERSION = Scope[View](
         (report, (report.name, *model.name), View(report, model, report.longest_window))
         for model in report.models
     ],
+    follows_clock=False,
 )
 WINDOW = Scope[Any](
     ("evaluation", "model", "model_version", "window"),
@@ -84,6 +81,7 @@ WINDOW = Scope[Any](
         (report, (report.name, view.model, view.version, view.window), view)
         for view in views(report)
     ],
+    follows_clock=False,
 )
 """Its subjects are `View`s. A section that needs only production's counts takes any `Quality`."""
 
@@ -104,7 +102,10 @@ def only(applies: Callable[[Subject], bool], *metrics: Metric[Subject]) -> list[
     def guarded(read: Callable[[Subject], Samples]) -> Callable[[Subject], Samples]:
         return lambda subject: read(subject) if applies(subject) else ()
 
-    return [replace(metric, read=guarded(metric.read), applies=applies) for metric in metrics]
+    def both(own: Callable[[Subject], bool]) -> Callable[[Subject], bool]:
+        return lambda subject: applies(subject) and own(subject)
+
+    return [replace(m, read=guarded(m.read), applies=both(m.applies)) for m in metrics]
 
 
 def is_binary(quality: Quality) -> bool:

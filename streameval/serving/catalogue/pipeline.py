@@ -226,7 +226,7 @@ PIPELINE = Section[Report](
 
 DROPPED_SERIES = Metric[int](
     "dropped_series",
-    "The evaluation's series that `limits.max_series` leaves out. Absent without that limit.",
+    "About how many of its series `limits.max_series` leaves out. Absent if that is false.",
     lambda count: [(count,)],
     minimal=True,
 )

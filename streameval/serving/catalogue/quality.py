@@ -123,6 +123,7 @@ IN_PRODUCTION = Section[Quality](
     WINDOW,
     only(
         is_binary,
+        *(in_production(reading.metric(_matrix, (), minimal=True)) for reading in READINGS),
         _of_matrix("accuracy", "(TP + TN) / N."),
         _of_matrix("error_rate", "(FP + FN) / N."),
         _of_matrix("specificity", "TN / (TN + FP)."),

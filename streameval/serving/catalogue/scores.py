@@ -13,10 +13,8 @@ from streameval.serving.catalogue.metric import (
     Metric,
     Samples,
     Section,
-    is_binary,
     only,
     single,
-    threshold_text,
 )
 from streameval.serving.catalogue.readings import READINGS, Labelled, Reading
 
@@ -28,10 +26,14 @@ def _has_one_score(view: View) -> bool:
 
 
 def _thresholds(view: View) -> Labelled:
-    if view.has_scores:
-        yield [(number_text(t),) for t in view.scores.thresholds], view.scores.by_threshold
-    if view.threshold is None:
-        yield [(threshold_text(None),)], view.production
+    """The threshold in production is left out, since `IN_PRODUCTION` has that series."""
+    thresholds = view.scores.thresholds
+    places = [place for place, candidate in enumerate(thresholds) if candidate != view.threshold]
+    yield [(number_text(thresholds[place]),) for place in places], view.scores.by_threshold[places]
+
+
+def _at_candidates(reading: Reading) -> Metric[View]:
+    return replace(reading.metric(_thresholds, ("threshold",)), by_candidate=True)
 
 
 def _class_candidates(view: View) -> Labelled:
@@ -45,7 +47,7 @@ def _class_candidates(view: View) -> Labelled:
 
 def _at_class_candidates(reading: Reading) -> Metric[View]:
     metric = reading.metric(_class_candidates, ("class", "threshold"), prefix="class_")
-    return replace(metric, help=f"Multilabel with `scores`. {reading.help}")
+    return replace(metric, help=f"Multilabel with `scores`. {reading.help}", by_candidate=True)
 
 
 def _confident(name: str, help: str, read: Callable[[Confusion], Floats]) -> Metric[View]:
@@ -53,7 +55,7 @@ def _confident(name: str, help: str, read: Callable[[Confusion], Floats]) -> Met
         thresholds = map(number_text, view.scores.thresholds)
         return zip(thresholds, read(view.scores.by_threshold).tolist(), strict=True)
 
-    return Metric(name, help, samples, ("threshold",))
+    return Metric(name, help, samples, ("threshold",), by_candidate=True)
 
 
 def _advice(name: str, help: str, read: Callable[[Advice], float]) -> Metric[View]:
@@ -85,9 +87,9 @@ def _log_loss(view: View) -> float | None:
 
 
 BY_THRESHOLD = Section[View](
-    "Binary: at every threshold",
+    "Binary: at every candidate threshold",
     WINDOW,
-    only(is_binary, *(r.metric(_thresholds, ("threshold",), minimal=True) for r in READINGS)),
+    only(_has_one_score, *map(_at_candidates, READINGS)),
 )
 
 CANDIDATES = Section[View](

@@ -51,11 +51,14 @@ _OF_FLAGS: list[Metric[View]] = [
         lambda view: view.provisional.recall_sample_size if view.report.has_provisional else None,
         minimal=True,
     ),
-    Metric(
-        "segment_provisional_recall",
-        "`provisional_recall` by segment.",
-        lambda view: _provisional_by_segment(view) if view.report.has_provisional else (),
-        ("segment", "segment_value"),
+    *only(
+        lambda view: view.report.has_provisional,
+        Metric(
+            "segment_provisional_recall",
+            "`provisional_recall` by segment.",
+            _provisional_by_segment,
+            ("segment", "segment_value"),
+        ),
     ),
 ]
 _SIGNALS: list[Metric[View]] = [

@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 
 import pytest
 
-from streameval.serving.exposition import render
+from streameval.serving.rendering import render
 from tests.serving.page.traffic import FIELDS, busy_report, counted_by_hand, live
 from tests.support.evaluating import START, report_of
 from tests.support.scrape import Scrape
