@@ -82,7 +82,7 @@ def _streams() -> list[Any]:
         ),
         lines(
             "Series left out",
-            "Detail that `limits.max_series` keeps from Prometheus. 0 without that limit.",
+            "Detail that `limits.max_series` keeps from Prometheus.",
             {_REPLICA_NAME: f"{MANY.raw('dropped_series')} or 0 * {MANY.raw('source_up')}"},
             "short",
             span=24,

@@ -71,5 +71,6 @@ def test_a_client_that_never_reads_times_out_but_a_slow_answer_does_not(monkeypa
         idle_connections(url, 1, REQUEST) as (deaf,),
     ):
         assert patient.makefile("rb").read().endswith(b"late")
-        with pytest.raises(ConnectionResetError):
-            deaf.makefile("rb").read()
+        # It is reset, unless it reads what was sent before the server has closed the socket.
+        with suppress(ConnectionResetError):
+            assert len(deaf.makefile("rb").read()) < len(BODY)
