@@ -14,6 +14,7 @@ from streameval.cli.demo import demo
 from streameval.cli.evaluate import evaluate
 from streameval.cli.flink_sql import flink_sql
 from streameval.cli.importing import import_
+from streameval.cli.init import init
 from streameval.cli.replay import replay
 from streameval.cli.reset import reset
 from streameval.cli.restore import restore
@@ -39,7 +40,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, run, check, replay, evaluate, flink_sql, import_, backup, restore, reset):
+_COMMANDS = (demo, init, run, check, replay, evaluate, flink_sql, import_, backup, restore, reset)
+for command in _COMMANDS:
     name = command.__name__.strip("_").replace("_", "-")
     app.command(name, cls=_Command, short_help=(command.__doc__ or "").partition("\n\n")[0])(
         command

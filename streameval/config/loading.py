@@ -52,7 +52,7 @@ class Version:
         if not isinstance(document, dict | None):
             return cls(typed, problem=f"{file}: the top level: {_EXPECTED_KEYS}")
         try:
-            return cls(typed, _expanded(document or {}, ()), lines)
+            return cls(typed, expanded(document or {}), lines)
         except ConfigError as error:
             alone = _Files(file)
             alone.add(file, cls(typed, lines=lines))
@@ -190,11 +190,12 @@ def explained_errors(error: ValidationError) -> list[tuple[tuple[str | int, ...]
     return [(p["loc"], _explained(p)) for p in (problems or error.errors())[:_MOST_PROBLEMS]]
 
 
-def _expanded(node: Any, location: _Location) -> Any:
+def expanded(node: Any, location: _Location = ()) -> Any:
+    """A document with the values of its references. Raises `ConfigError`."""
     if isinstance(node, dict):
-        return {key: _expanded(value, (*location, key)) for key, value in node.items()}
+        return {key: expanded(value, (*location, key)) for key, value in node.items()}
     if isinstance(node, list):
-        return [_expanded(value, location) for value in node]
+        return [expanded(value, location) for value in node]
     try:
         return expand(node) if isinstance(node, str) else node
     except ValueError as error:

@@ -10,6 +10,7 @@ from streameval.config.values import format_duration
 from streameval.diagnosis.ids import id_difference
 from streameval.diagnosis.messages import Row, counted, roughly
 from streameval.diagnosis.sample import Entry, StreamSample
+from streameval.diagnosis.suggestions import Suggestions
 
 
 class Match(NamedTuple):
@@ -24,7 +25,9 @@ class Match(NamedTuple):
 class SampleJoin:
     """Two samples of the newest records. A label's prediction may be in Kafka, yet not in them."""
 
-    def __init__(self, predictions: StreamSample, labels: StreamSample) -> None:
+    def __init__(
+        self, predictions: StreamSample, labels: StreamSample, suggestions: Suggestions
+    ) -> None:
         self._predictions, self._labels = predictions, labels
         self._evaluation = predictions.evaluation
         by_id = defaultdict[str, list[Entry]](list)
@@ -36,7 +39,12 @@ class SampleJoin:
             if label.fields["id"] in by_id
         ]
         self._matches = [m for m in self.same_id if abs(m.delay) <= self._evaluation.label_wait]
-        self._difference = id_difference(predictions, labels)
+        is_doubtful = len(self.same_id) < len(labels.accepted) / 2 or len(by_id) < 0.9 * len(
+            predictions.accepted
+        )
+        self._difference = (is_doubtful and suggestions.better_id()) or id_difference(
+            predictions, labels
+        )
 
     def rows(self) -> Iterator[Row]:
         found, total = len(self._matches), len(self._labels.accepted)

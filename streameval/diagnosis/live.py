@@ -12,6 +12,7 @@ from streameval.diagnosis.problems import sample_findings
 from streameval.diagnosis.reading import reading_rows
 from streameval.diagnosis.sample import StreamSample, TopicSample
 from streameval.diagnosis.sizing import size_rows
+from streameval.diagnosis.suggestions import Suggestions
 from streameval.diagnosis.values import name_warnings, score_warnings
 from streameval.diagnosis.windows import lateness_warnings, window_warnings
 from streameval.engine.problems import Problem
@@ -39,26 +40,27 @@ def examine(config: Config, topics: Mapping[str, TopicSample], now: int) -> None
     useless = []
     for name, evaluation in config.evaluations.items():
         streams = [StreamSample(config, name, key, topics, now) for key in evaluation.streams]
+        suggestions = Suggestions(streams)
         for stream in streams:
             print_heading(f"{name}: {stream.name} from {listed(stream.topics)}")
-            _examine_stream(config, stream)
+            _examine_stream(config, stream, suggestions)
         if empty := [stream.plan.key for stream in streams if not stream.accepted]:
             useless += empty
         else:
             print_heading(f"{name}: what to expect")
-            _examine_outcomes(config, name, streams)
+            _examine_outcomes(config, name, streams, suggestions)
         for finding in sample_findings(config, name, streams):
             print_warnings([str(finding)], "problem" if isinstance(finding, Problem) else "warning")
     if useless:
         raise StreamevalError(printable(f"no usable event in the sample of {listed(useless)}"))
 
 
-def _examine_stream(config: Config, stream: StreamSample) -> None:
+def _examine_stream(config: Config, stream: StreamSample, suggestions: Suggestions) -> None:
     print_rows(reading_rows(stream))
     print_warnings(
         f"topic: {t} is empty" for t, topic in stream.topics.items() if not topic.batches
     )
-    print_warnings(path_warnings(stream))
+    print_warnings(path_warnings(stream, suggestions))
     is_binary = stream.evaluation.task == "binary"
     if "score" in stream.plan.fields and is_binary:
         print_warnings(score_warnings(stream))
@@ -69,10 +71,15 @@ def _examine_stream(config: Config, stream: StreamSample) -> None:
     print_warnings(lateness_warnings(stream))
 
 
-def _examine_outcomes(config: Config, name: str, streams: list[StreamSample]) -> None:
+def _examine_outcomes(
+    config: Config, name: str, streams: list[StreamSample], suggestions: Suggestions
+) -> None:
     predictions, labels = streams[0], streams[-1]
-    join = None if labels is predictions else SampleJoin(predictions, labels)
+    join = None if labels is predictions else SampleJoin(predictions, labels, suggestions)
     print_rows(join.rows() if join else ())
     print_rows(size_rows(config, name, streams))
     print_warnings(join.warnings() if join else ())
+    if predictions.evaluation.task == "binary" and "score" in predictions.plan.fields:
+        matches = join.same_id if join else [(entry, entry) for entry in labels.accepted]
+        print_warnings(suggestions.score_warnings(matches))
     print_warnings(window_warnings(predictions, labels, join.same_id if join else ()))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
@@ -86,7 +87,8 @@ def _steady_report(config: Config, name: str, streams: Sequence[StreamSample]) -
     """What the engine reports once every sampled prediction has a label and is in a window."""
     evaluation, now = config.evaluations[name], streams[0].now
     with TemporaryDirectory() as folder, closing(Store(Path(folder))) as store:
-        evaluator = Evaluator(config, name, store, EventJoin)
+        # The stream's own section has already shown its rejections.
+        evaluator = Evaluator(config, name, store, partial(EventJoin, on_rejection=lambda *_: None))
         for number, arrival in enumerate(streams[0].arrivals):
             evaluator.join.count(_labelled(arrival, number, now, evaluation))
         wait = evaluation.label_wait

@@ -64,7 +64,7 @@ def test_a_difference_in_some_ids_only(check):
 
 def test_the_id_is_in_another_field(check):
     out = check(None, check.labels(id=random_id, request="t-{}".format))
-    assert "`value.request` of the labels holds 100 of the other stream's ids" in out.warning
+    assert out.warning.startswith("id: should it be `value.request` under `labels`? It finds")
 
 
 def test_ids_of_another_kind(check):

@@ -9,7 +9,12 @@ from streameval.sources.kafka.choice import client_for
 from streameval.sources.kafka.cluster import Cluster, open_source
 from streameval.sources.kafka.producing import Producer, create_topic, open_producer
 from streameval.sources.kafka.publisher import OffsetPublisher
-from streameval.sources.kafka.sampling import TopicStats, sample_records, topic_stats
+from streameval.sources.kafka.sampling import (
+    TopicStats,
+    earlier_records,
+    sample_records,
+    topic_stats,
+)
 
 __all__ = [
     "Cluster",
@@ -18,6 +23,7 @@ __all__ = [
     "TopicStats",
     "client_for",
     "create_topic",
+    "earlier_records",
     "open_producer",
     "open_source",
     "sample_records",

@@ -3,6 +3,7 @@
 import time
 from bisect import bisect_left
 from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from math import ceil
@@ -22,6 +23,8 @@ from streameval.sources.pooling import end_to_end
 from streameval.sources.protocol import Partition, Records
 
 _RATE_SPAN_S = 86_400
+_STRETCH = 20_000
+"""The records that a walk back through a topic holds at once."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,21 @@ def sample_records(kafka: Kafka, topic: str, count: int) -> list[Records]:
             break
         span *= 4
     return [found[partition].part(-share) for partition, share in sorted(shares.items())]
+
+
+def earlier_records(kafka: Kafka, sample: Sequence[Records]) -> Iterator[Records]:
+    """The records before a sample of one topic, a stretch at a time, back to the topic's start.
+
+    Raises `UnavailableError`.
+    """
+    client, ends = client_for(kafka), {batch.partition: batch.offsets[0] for batch in sample}
+    with closing(client.admin()) as admin:
+        starts, _ = _bounds(admin, sample[0].partition.topic)
+    while ends := {partition: end for partition, end in ends.items() if end > starts[partition]}:
+        span = ceil(_STRETCH / len(ends))
+        begins = {partition: max(end - span, starts[partition]) for partition, end in ends.items()}
+        yield from _read(kafka, client, begins, ends).values()
+        ends = begins
 
 
 def topic_stats(kafka: Kafka, topic: str) -> TopicStats:
