@@ -11,6 +11,7 @@ from streameval import __version__
 from streameval.config.root import Config
 from streameval.engine.report import Report
 from streameval.errors import StreamevalError
+from streameval.service.allocator import tune_allocator
 from streameval.service.loop import OpenSource
 from streameval.service.open_files import file_shortage, raise_file_limit
 from streameval.service.reloading import ConfigFiles, removed_states
@@ -65,6 +66,7 @@ def serve(config: Config, feeds: Feeds, files: ConfigFiles | None = None) -> Non
     Blocks the main thread until SIGTERM or SIGINT. Raises once every evaluation has a fault.
     """
     gc.set_threshold(_YOUNG_OBJECTS)
+    tune_allocator()
     raise_file_limit()
     signals = _signals(signal.SIGTERM, signal.SIGINT, *([signal.SIGHUP] if files else []))
     with locked(config.state_dir), closing(Claims(config.state_dir)) as claims:
