@@ -7,7 +7,8 @@ from functools import partial
 
 from benchmarks.contenders import bare, flink, handwritten, river_rolling, service
 from benchmarks.measuring import MB, in_new_process, judge
-from benchmarks.workload import load
+from benchmarks.workload import load, load_singly
+from tests.support.broker import LocalBroker
 
 BARE, OURS, OURS_FAST = "bare kafka-python", "streameval", "streameval on librdkafka"
 FEW, MANY = "streameval, 11 thresholds", "streameval, 1,001 thresholds"
@@ -78,12 +79,12 @@ def measure(broker, options):
             judge(f"the memory of {name}", runs[name].peak_bytes / MB, " MB", at_most=300)
 
 
-def small_batches(broker, options):
+def small_batches(_, options):
     """Each batch holds one record, as from a producer that sends each event as it happens."""
-    settings = {"batch_num_messages": 1, "enable_idempotence": False, "acks": 1}
-    workload = load(broker, options.events // 2, **settings)
     contenders = {name: CONTENDERS[name] for name in (BARE, OURS)}
-    theirs, ours = race(contenders, dict.fromkeys(contenders, workload), options.rounds).values()
+    with LocalBroker(heap_mb=512) as own:
+        workloads = dict.fromkeys(contenders, load_singly(own, options.events // 2))
+        theirs, ours = race(contenders, workloads, options.rounds).values()
     judge(f"{OURS} against {BARE}, at one record a batch", ours.rate / theirs.rate, at_least=2)
 
 

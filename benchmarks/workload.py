@@ -2,9 +2,13 @@
 
 import time
 import uuid
+from collections import Counter
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
+
+from tests.sources.kafka import encoded
 
 PARTITIONS = 4
 COUNTRIES = ["BR", "DE", "FR", "GB", "IN", "JP", "MX", "NG", "PL", "US"]
@@ -79,26 +83,50 @@ def event_pairs(count, seed=0):
             )
 
 
-def load(broker, events, seed=0, partitions=PARTITIONS, **settings):
+def load(broker, events, seed=0, partitions=PARTITIONS):
     """Unkeyed and uncompressed, dated so that the last label is of about now."""
-    return load_pairs(broker, event_pairs(events // 2, seed), events, partitions, **settings)
+    return load_pairs(broker, event_pairs(events // 2, seed), events, partitions)
 
 
-def load_pairs(broker, pairs, events, partitions=PARTITIONS, **settings):
-    """Writes what `event_pairs` gives, in runs of 100 to a partition. No score means no outcome.
-
-    `settings` are the producer's.
-    """
+def load_pairs(broker, pairs, events, partitions=PARTITIONS):
+    """Writes what `event_pairs` gives, in runs of 100 to a partition. No score means no outcome."""
     topics = broker.create_topic(partitions), broker.create_topic(partitions)
-    producer, cells = broker.producer(linger_ms=50, **settings), [0, 0, 0, 0]
-    start_ms = time.time() * 1000 - events / RATE * 1000 - LABEL_DELAY_MS
-    for n, (prediction, label, score, actual) in enumerate(pairs):
+    producer, cells = broker.producer(linger_ms=50), Counter()
+    for stream, partition, value, at in _records(pairs, events, partitions, cells):
         while len(producer) > 50_000:
             producer.poll(0.01)
+        producer.produce(topics[stream], value, partition=partition, timestamp=at)
+    assert producer.flush() == 0
+    return Workload(broker.bootstrap_servers, *topics, events, tuple(cells[n] for n in range(4)))
+
+
+def load_singly(broker, events):
+    """The usual backlog with one record in each batch, on a `LocalBroker`, which is restarted.
+
+    It is written straight into the logs. A producer would need a request for every record.
+    """
+    topics, cells = (broker.create_topic(PARTITIONS), broker.create_topic(PARTITIONS)), Counter()
+    broker.kill()  # After an unclean stop, it builds its indexes from the logs.
+    with ExitStack() as stack:
+        logs, ends = {}, Counter()
+        for stream, partition, value, at in _records(
+            event_pairs(events // 2), events, PARTITIONS, cells
+        ):
+            if (name := f"{topics[stream]}-{partition}") not in logs:
+                (segment,) = (broker.data_folder / name).glob("*.log")
+                logs[name] = stack.enter_context(segment.open("wb"))
+            logs[name].write(encoded.batch(ends[name], [encoded.record(0, value.encode())], ms=at))
+            ends[name] += 1
+    broker.start()
+    return Workload(broker.bootstrap_servers, *topics, events, tuple(cells[n] for n in range(4)))
+
+
+def _records(pairs, events, partitions, cells):
+    """Each record's stream, partition, value and time. Counts the outcomes into `cells`."""
+    start_ms = time.time() * 1000 - events / RATE * 1000 - LABEL_DELAY_MS
+    for n, (prediction, label, score, actual) in enumerate(pairs):
         at, partition = int(start_ms + 2 * n / RATE * 1000), n // 100 % partitions
-        producer.produce(topics[0], prediction, partition=partition, timestamp=at)
-        producer.produce(topics[1], label, partition=partition, timestamp=at + LABEL_DELAY_MS)
+        yield 0, partition, prediction, at
+        yield 1, partition, label, at + LABEL_DELAY_MS
         if score is not None:
             cells[2 * (score <= 0.5) + (not actual)] += 1
-    assert producer.flush() == 0
-    return Workload(broker.bootstrap_servers, *topics, events, tuple(cells))
