@@ -80,11 +80,9 @@ class Events:
 
     def by_id(self) -> "Events":
         """Sorted by `id_high`. Rows of one id keep their order, which is the order of arrival."""
-        # numpy sorts values much faster than it argsorts, so each carries its row in its last bits.
-        # That leaves the stable sort next to nothing to do.
-        high, bits = self["id_high"], np.uint64(2 ** len(self).bit_length() - 1)
-        packed = np.sort(high & ~bits | np.arange(len(self), dtype=np.uint64))
-        order = (packed & bits).view(np.int64)
+        # numpy sorts 16 bits by radix. Ids are hashes, so that leaves the full sort little to do.
+        high = self["id_high"]
+        order = np.argsort((high >> 48).astype(np.uint16), kind="stable")
         return self.take(order[np.argsort(high[order], kind="stable")])
 
     @staticmethod

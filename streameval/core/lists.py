@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from streameval.core.types import Array, Ints
 
@@ -56,10 +55,12 @@ class Lists:
         if (starts[1:] == self.stops[:-1]).all():
             return self.items[starts[0] : self.stops[-1]]
         filled, longest = starts[lengths > 0], int(lengths.max())
-        if longest > 1 and len(filled) * longest == lengths.sum():
-            # Lists of one length, as a model's scores are, can be copied whole.
-            whole: Array = sliding_window_view(self.items, longest)[filled]
-            return whole.ravel()
+        is_even = longest > 1 and len(filled) * longest == lengths.sum()
+        if is_even and not len(self.items) % longest:
+            # Lists of one length, as a model's scores are, are the rows of a matrix.
+            rows = filled // longest
+            if (rows * longest == filled).all():
+                return self.items.reshape(-1, longest).take(rows, axis=0).ravel()
         shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
         places: Ints = shifts + np.arange(len(shifts))
         return self.items[places]

@@ -1,9 +1,9 @@
 """The fields of an evaluation with several classes: a class, a list of them, or their scores."""
 
 from collections.abc import Collection, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
-from operator import itemgetter
+from operator import iadd, itemgetter
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,8 @@ class ClassReader:
                 {"labels": own, "scores": value} if self._are_named(own, value) else value
                 for own, value in zip(names, values, strict=True)
             ]
-        numbers = list(chain.from_iterable(values)) if self._are_plain_lists(values) else []
-        if numbers and None not in numbers:
+        numbers: list[Any] = reduce(iadd, values, []) if self._are_plain_lists(values) else []
+        if numbers and not _has_null(numbers):
             known, faults = list(self._known or ()), Faults()
             classes = Categorical(known, np.tile(np.arange(len(known)), len(values)))
             found = ClassLists(classes, np.full(len(values), len(known)))
@@ -179,6 +179,14 @@ def fingerprints(lists: ClassLists) -> Array:
     sums = np.append(0, np.cumsum(own[lists.classes.codes]))
     stops = np.cumsum(lists.lengths)
     return np.asarray((sums[stops] - sums[stops - lists.lengths] - 1) % (2**32 - 1) + 1, np.uint32)
+
+
+def _has_null(numbers: list[Any]) -> bool:
+    try:
+        sum(numbers)  # Several times as fast as comparing each.
+    except (TypeError, ArithmeticError):
+        return None in numbers
+    return False
 
 
 def _lengths(lists: Sequence[Collection[Any]]) -> Ints:

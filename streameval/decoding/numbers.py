@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
@@ -68,7 +69,8 @@ def number_column(
         raise ValueError(f"is outside [{low:g}, {high:g}]{cure}")
 
     def from_floats(floats: Column) -> tuple[Floats, Mask]:
-        numbers = np.fromiter(floats, np.float64, len(floats))
+        # `struct` converts them twice as fast as numpy does.
+        numbers = np.frombuffer(bytearray(struct.pack(f"{len(floats)}d", *floats)))
         return numbers, (numbers >= least) & (numbers <= most)
 
     def from_others(others: Column) -> tuple[Floats, Mask]:

@@ -63,7 +63,7 @@ def look_up(
 
 
 def _over_limit(old: Events, new: Events, limit: int) -> Mask:
-    ids, remembered = new["id_high"], np.sort(old["id_high"])
+    ids, remembered = new["id_high"], np.sort(old["id_high"], kind="stable")
     # A cheap test first: an id over the limit has over half of it among the new or the old, and
     # in sorted ids one that occurs over n times equals the one n places on.
     crowded = [(s[limit // 2 :] == s[: -(limit // 2) or None]).any() for s in (ids, remembered)]

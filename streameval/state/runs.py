@@ -17,7 +17,8 @@ from streameval.core.types import Array, Ints
 from streameval.state.disk import damaged, sync
 from streameval.state.private import private
 
-_ROWS_PER_SLICE = 200_000
+_ROWS_PER_SLICE = 50_000
+"""Few enough that every evaluation can write or merge at the same time."""
 _ROWS_PER_FILTER_WORD = 4
 _SMALL_BYTES = 128 << 10
 _ITEMS_PER_ROW = 8
@@ -119,7 +120,9 @@ def slices_by_id(runs: Sequence[Run]) -> Iterator[Events]:
             run.events.take(slice(bound[index], bound[index + 1]))
             for run, bound in zip(runs, bounds, strict=True)
         ]
-        yield Events.concatenate(parts).by_id()
+        events = Events.concatenate(parts)
+        # Each part is in order, so a stable sort only has to merge them.
+        yield events.take(np.argsort(events["id_high"], kind="stable")) if parts[1:] else events
 
 
 def narrowed(events: Events) -> Events:
@@ -243,6 +246,6 @@ def _layout(
 
 def _checksum(file: BinaryIO) -> str:
     digest = xxhash.xxh3_64()
-    while block := file.read(2**22):
+    while block := file.read(2**18):
         digest.update(block)
     return digest.hexdigest()

@@ -27,3 +27,8 @@ def test_lists_keep_their_items_in_any_order(lengths):
     rows = rng.integers(40, size=60)
     picked = Lists.of(items, np.array([len(row) for row in plain]))[rows]
     assert picked.flat.tolist() == [item for row in rows for item in plain[row]]
+
+
+def test_lists_of_one_length_may_be_picked_from_among_others():
+    lists = Lists.of(np.arange(6), np.array([1, 2, 1, 2]))
+    assert lists[np.array([3, 1])].flat.tolist() == [4, 5, 1, 2]

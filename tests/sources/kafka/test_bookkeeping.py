@@ -114,7 +114,7 @@ def test_the_first_batch_is_bounded_though_no_record_has_been_seen(record_bytes)
     kafka, value, positions = SimulatedKafka(a=1), bytes(record_bytes), {FIRST: 0}
     kafka.produce("a", 10_000)
 
-    chunk_size = ChunkSize(["a"])
+    chunk_size = ChunkSize()
 
     def read_as_librdkafka(timeout_s, max_records):
         count = min(max_records, chunk_size.records)

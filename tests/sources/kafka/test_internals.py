@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from contextlib import closing
 from pathlib import Path
 
 import kafka
@@ -14,7 +15,11 @@ from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 from kafka.record import MemoryRecords
 
 import streameval
+from streameval.config.kafka import Kafka
 from streameval.sources.kafka.kafka_python import internals
+from streameval.sources.kafka.kafka_python.connection import connect
+from streameval.sources.protocol import Partition
+from tests.support.programs import eventually
 
 PRIVATE = {
     kafka.KafkaAdminClient: [
@@ -82,3 +87,26 @@ def test_one_module_uses_them_all_and_each_is_listed_here():
             assert private(attributes(source)) == private(listed)
         elif "from kafka" in source or "import kafka\n" in source:
             assert not private(attributes(source)), path
+
+
+def test_a_fetch_waits_long_enough_for_tiered_storage_and_holds_up_no_record(broker):
+    topic = broker.create_topic(2)
+    broker.produce(topic, [b"busy"], partition=0)
+    with closing(
+        connect(kafka.KafkaConsumer, Kafka(bootstrap_servers=broker.bootstrap_servers))
+    ) as consumer:
+        raw = internals.RawFetcher(consumer, {Partition(topic, n): 0 for n in range(2)})
+        fetcher = consumer._fetcher
+        assert (fetcher.config["fetch_max_wait_ms"], fetcher.config["fetch_min_bytes"]) == (500, 1)
+        eventually(lambda: bool(raw.fetch(0.1)))
+
+        broker.produce(topic, [b"again"], partition=0)
+
+        def has_an_answer_waiting():
+            if not fetcher._completed_fetches:
+                fetcher.send_fetches()
+            return bool(fetcher._completed_fetches) and not fetcher.in_flight_fetches()
+
+        eventually(has_an_answer_waiting)
+        assert fetcher.send_fetches() == [], "it would wait on the idle partition alone"
+        eventually(lambda: [fetched.next_offset for fetched in raw.fetch(0.1)] == [2])

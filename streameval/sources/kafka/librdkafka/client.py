@@ -115,7 +115,7 @@ class _Reader:
     def __init__(self, kafka: Kafka, at: Offsets, keys: bool, headers: bool) -> None:
         self._connection, self._with_keys, self._with_headers = Connection(kafka), keys, headers
         self._fetch_size = FetchSize(kafka)
-        self._chunk_size = ChunkSize(partition.topic for partition in at)
+        self._chunk_size = ChunkSize()
         self.has_more = False
         self._ends = dict(at)
         """Offsets that are known to be reached, though no record says so."""
@@ -188,7 +188,6 @@ class _Reader:
         partition = Partition(message.topic(), message.partition())
         if code == KafkaError._PARTITION_EOF:
             self._ends[partition] = message.offset()
-            self._chunk_size.note_end(partition.topic)
             return False
         if code == KafkaError.GROUP_AUTHORIZATION_FAILED:  # Reading needs no group.
             return False
