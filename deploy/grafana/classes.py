@@ -7,16 +7,14 @@ from grafana_foundation_sdk.builders.dashboard import Dashboard
 from deploy.grafana.frame import framed, label_variable, target_variables, window_variable
 from deploy.grafana.incidents import incident_marks, incident_panels
 from deploy.grafana.panels import SHARE, banded, bars, heat_map, lines, stat, table
-from deploy.grafana.queries import ONE, WINDOW
+from deploy.grafana.queries import MODEL, SCOPE, VERSION, WINDOW, chosen
 
-_MODEL = 'model="$model"'
-_VERSION = f'{_MODEL}, model_version="$model_version"'
-_CLASS, _MACRO = 'class="$class"', 'average="macro"'
+_CLASS, _MACRO = chosen("class"), 'average="macro"'
 _CELL = "actual, predicted"
 
 
 def _gauge(metric: str, *matchers: str, by: str = "") -> str:
-    return ONE.gauge(metric, _VERSION, WINDOW, *matchers, by=by)
+    return SCOPE.gauge(metric, VERSION, WINDOW, *matchers, by=by)
 
 
 def _in_production(metric: str, *matchers: str, by: str = "") -> str:
@@ -24,10 +22,10 @@ def _in_production(metric: str, *matchers: str, by: str = "") -> str:
 
     Under `export: minimal` there are no bounds, and no other thresholds either.
     """
-    bounds = ONE.raw("class_recall_lower", _VERSION, WINDOW)
-    series = ONE.raw(metric, _VERSION, WINDOW, *matchers)
+    bounds = SCOPE.raw("class_recall_lower", VERSION, WINDOW)
+    series = SCOPE.raw(metric, VERSION, WINDOW, *matchers)
     own = f"{series} and on (job, instance, class, threshold) {bounds}"
-    return ONE.one_replica(f"({own}\n  or {series} unless on (job, instance) {bounds})", by)
+    return SCOPE.one_replica(f"({own}\n  or {series} unless on (job, instance) {bounds})", by)
 
 
 def _overall() -> list[Any]:
@@ -40,7 +38,7 @@ def _overall() -> list[Any]:
         "log loss": _gauge("log_loss"),
     }
     about = "Macro counts each class alike, micro each outcome. Weighted is by support."
-    filled = ONE.gauge("window_fill_ratio", WINDOW)
+    filled = SCOPE.gauge("window_fill_ratio", WINDOW)
     return [
         stat("Accuracy", "Multiclass: the share that was right.", _gauge("accuracy"), SHARE),
         stat("Macro recall", "The classes' mean.", _gauge("overall_recall", _MACRO), SHARE),
@@ -91,12 +89,12 @@ def _confusions() -> list[Any]:
     commonest = f"topk(15, {matrix} unless {diagonal})"
 
     def shown(cells: str) -> str:
-        return f"{cells}\nand on (actual) {rows}\nand on (predicted) {columns}"
+        return f"({cells}\nand on (actual) {rows}\nand on (predicted) {columns})"
 
     about = "Multiclass, of the 30 commonest classes. Rows are actual, and columns predicted."
     return [
-        heat_map("Confusion matrix by row", about, shown(shares), SHARE),
-        heat_map("Confusion matrix", about, shown(matrix), "short"),
+        heat_map("Confusion matrix by row", about, shown(shares), columns, SHARE),
+        heat_map("Confusion matrix", about, shown(matrix), columns, "short"),
         table(
             "Commonest confusions",
             "Multiclass. The page has examples of each.",
@@ -143,7 +141,7 @@ def _parts() -> list[Any]:
     by = "segment, segment_value"
     worst = f"bottomk(10, {_gauge('segment_overall_recall', _MACRO, by=by)} >= 0)"
     precision = _gauge("segment_overall_precision", _MACRO, by=by)
-    versions = ONE.gauge("overall_recall", WINDOW, _MACRO, by="model, model_version")
+    versions = SCOPE.gauge("overall_recall", WINDOW, _MACRO, by="model, model_version")
     return [
         table(
             "Worst segments",
@@ -159,17 +157,17 @@ def _parts() -> list[Any]:
 def classes() -> Dashboard:
     variables = [
         *target_variables(many=False, exporting="overall_recall"),
-        label_variable("model", ONE.raw("overall_recall")),
-        label_variable("model_version", ONE.raw("overall_recall", _MODEL)),
-        window_variable(ONE),
-        label_variable("class", ONE.raw("class_recall", _VERSION)),
+        label_variable("model", SCOPE.raw("overall_recall")),
+        label_variable("model_version", SCOPE.raw("overall_recall", MODEL)),
+        window_variable(),
+        label_variable("class", SCOPE.raw("class_recall", VERSION)),
     ]
     rows = {
-        "Incidents": incident_panels(ONE, _VERSION),
+        "Incidents": incident_panels(VERSION),
         "Overall": _overall(),
         "Classes": _classes(),
         "Confusions": _confusions(),
         "$class against the rest": _one_class(),
         "Segments and versions": _parts(),
     }
-    return framed("classes", "Classes", variables, rows).annotation(incident_marks(ONE, _VERSION))
+    return framed("classes", "Classes", variables, rows).annotation(incident_marks(VERSION))

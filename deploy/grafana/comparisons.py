@@ -3,25 +3,24 @@
 from typing import Any
 
 from deploy.grafana.panels import banded, table
-from deploy.grafana.queries import ONE
+from deploy.grafana.queries import SCOPE, VERSION
 
 _NAMES = ["model", "model_version", "baseline_model", "baseline_version"]
-_CHOSEN = 'model="$model"', 'model_version="$model_version"'
 
 
 def comparisons() -> list[Any]:
     by = ", ".join([*_NAMES, "metric"])
-    verdict = ONE.gauge("comparison_verdict", by=", ".join([*_NAMES, "verdict"]))
+    verdict = SCOPE.gauge("comparison_verdict", by=", ".join([*_NAMES, "verdict"]))
 
     def with_verdict(metric: str) -> str:
         on = ", ".join(_NAMES)
-        return f"{ONE.gauge(metric, by=by)}\n* on ({on}) group_left (verdict) {verdict}"
+        return f"{SCOPE.gauge(metric, by=by)}\n* on ({on}) group_left (verdict) {verdict}"
 
     def history(metric: str) -> Any:
-        title, matchers = f"Difference in {metric}", (*_CHOSEN, f'metric="{metric}"')
+        title, matchers = f"Difference in {metric}", (VERSION, f'metric="{metric}"')
         series = {title: "difference", "lower": "difference_lower", "upper": "difference_upper"}
         about = "The chosen version minus the baseline. Empty for the baseline itself."
-        return banded(title, about, {name: ONE.gauge(m, *matchers) for name, m in series.items()})
+        return banded(title, about, {name: SCOPE.gauge(m, *matchers) for name, m in series.items()})
 
     columns = {"Difference": "difference", "Lower": "difference_lower", "Upper": "difference_upper"}
     return [

@@ -7,12 +7,12 @@ from grafana_foundation_sdk.builders.dashboard import Dashboard
 from deploy.grafana.frame import fleet_variables, framed, window_variable
 from deploy.grafana.incidents import incident_marks, incident_panels
 from deploy.grafana.panels import lines, properties, stat, table
-from deploy.grafana.queries import MANY, WINDOW
+from deploy.grafana.queries import SCOPE, WINDOW, chosen
 
 _LABELS = ("namespace", "job", "evaluation", "model", "model_version")
 _BY = ", ".join(_LABELS)
 _EVALUATION = "namespace, job, evaluation"
-_STOPPED = f"1 - min by ({_EVALUATION}) ({MANY.raw('evaluation_up')})"
+_STOPPED = f"1 - min by ({_EVALUATION}) ({SCOPE.raw('evaluation_up')})"
 _STATES = {
     "stopped": "red",
     "failing": "red",
@@ -21,28 +21,29 @@ _STATES = {
     "fine": "green",
 }
 """From the worst, with their colours."""
-_NAME = "{{evaluation}} {{model}} {{model_version}}"
+_NAME = "{{namespace}} {{evaluation}} {{model}} {{model_version}}"
 
 
 def _gauge(metric: str) -> str:
-    return MANY.gauge(metric, WINDOW, by=_BY)
+    return SCOPE.gauge(metric, WINDOW, by=_BY)
 
 
 def _in_production(metric: str) -> str:
-    return MANY.in_production(metric, WINDOW, by=_BY)
+    return SCOPE.in_production(metric, WINDOW, by=_BY)
 
 
 def _macro(metric: str) -> str:
-    return MANY.gauge(f"overall_{metric}", WINDOW, 'average="macro"', by=_BY)
+    return SCOPE.gauge(f"overall_{metric}", WINDOW, 'average="macro"', by=_BY)
 
 
 def _totals() -> list[Any]:
     alerts = (
         'ALERTS{alertname=~"Streameval.+", alertstate="firing", '
-        'namespace=~"$namespace", job=~"$job", evaluation=~"$evaluation|"}'
+        # An alert about a whole process has no evaluation.
+        f"{chosen('namespace')}, {chosen('job')}, evaluation=~`${{evaluation:regex}}|`}}"
     )
-    rate = MANY.per_second("events_total", by=f"{_EVALUATION}, stream")
-    up = f"max by ({_EVALUATION}) ({MANY.raw('source_up')})"
+    rate = SCOPE.per_second("events_total", by=f"{_EVALUATION}, stream")
+    up = f"max by ({_EVALUATION}) ({SCOPE.raw('source_up')})"
     return [
         stat(
             "Alerts firing",
@@ -61,7 +62,7 @@ def _totals() -> list[Any]:
         stat(
             "Age of the numbers",
             "How far the slowest evaluation is behind, on its best replica.",
-            f"max(min by ({_EVALUATION}) ({MANY.delay}))",
+            f"max(min by ({_EVALUATION}) ({SCOPE.delay}))",
             "s",
             red_from=300,
         ),
@@ -85,14 +86,14 @@ def _totals() -> list[Any]:
 def _evaluations() -> Any:
     def total(metric: str, *matchers: str) -> str:
         """On the replica that has the most."""
-        each = f"sum by ({_EVALUATION}, instance) ({MANY.raw(metric, *matchers)})"
+        each = f"sum by ({_EVALUATION}, instance) ({SCOPE.raw(metric, *matchers)})"
         return f"max by ({_EVALUATION}) ({each})"
 
     checks, problems = total("check_failing"), total("problem")
     conditions = [
         f"{_STOPPED} > 0",
         total("check_failing", 'severity="critical"') + " > 0",
-        f"max by ({_EVALUATION}) ({MANY.raw('source_up')}) == 0",
+        f"max by ({_EVALUATION}) ({SCOPE.raw('source_up')}) == 0",
         f"{checks} > 0 or {problems} > 0",
         _STOPPED,
     ]
@@ -113,7 +114,7 @@ def _evaluations() -> Any:
             "State": state,
             "Checks failing": checks,
             "Problems": f"{problems} or 0 * {checks}",
-            "Age of the numbers": f"min by ({_EVALUATION}) ({MANY.delay})",
+            "Age of the numbers": f"min by ({_EVALUATION}) ({SCOPE.delay})",
         },
         units=dict.fromkeys(("State", "Checks failing", "Problems"), "none")
         | {"Age of the numbers": "s"},
@@ -123,9 +124,9 @@ def _evaluations() -> Any:
 
 
 def _link_to(dashboard: str) -> Any:
-    chosen = "&".join(f"var-{label}=${{__data.fields.{label}:percentencode}}" for label in _LABELS)
+    picked = "&".join(f"var-{label}=${{__data.fields.{label}:percentencode}}" for label in _LABELS)
     shared = "${window:queryparam}&${datasource:queryparam}&${__url_time_range}"
-    link = {"title": "Open the model", "url": f"/d/streameval-{dashboard}?{chosen}&{shared}"}
+    link = {"title": "Open the model", "url": f"/d/streameval-{dashboard}?{picked}&{shared}"}
     return properties({"links": [link]})
 
 
@@ -177,15 +178,15 @@ def fleet() -> Dashboard:
             {_NAME: _gauge("predicted_positive_ratio")},
         ),
     ]
-    variables = [*fleet_variables(), window_variable(MANY)]
+    variables = [*fleet_variables(), window_variable()]
     rows = {
         "Now": [
             *_totals(),
             _evaluations(),
-            *incident_panels(MANY),
+            *incident_panels(),
             _models(),
             _models_with_classes(),
         ],
         "Trends": trends,
     }
-    return framed("fleet", "Fleet", variables, rows).annotation(incident_marks(MANY))
+    return framed("fleet", "Fleet", variables, rows).annotation(incident_marks())

@@ -13,7 +13,7 @@ from grafana_foundation_sdk.models.dashboard import (
 )
 
 from deploy.grafana.panels import DATASOURCE
-from deploy.grafana.queries import Scope
+from deploy.grafana.queries import SCOPE, TARGET, chosen
 
 _EVERYTHING = VariableOption(text="All", value="$__all")
 
@@ -54,13 +54,13 @@ def target_variables(
     All replicas are taken by default, whatever `many` is.
     """
     variables, matchers = [], list[str]()
-    for label in ("namespace", "job", "instance", "evaluation"):
+    for label in TARGET:
         series = f"streameval_{exporting}{{{', '.join(matchers)}}}"
         variable = label_variable(label, series)
-        if several := many or label == "instance":
+        if many or label == "instance":
             variable.multi(True).include_all(True).all_value(".*").current(_EVERYTHING)
         variables.append(variable)
-        matchers.append(f'{label}{"=~" if several else "="}"${label}"')
+        matchers.append(chosen(label))
     return variables
 
 
@@ -70,14 +70,16 @@ def fleet_variables() -> list[Any]:
     for label in ("namespace", "job", "instance", "$tag", "evaluation"):
         name = "tag_value" if label == "$tag" else label
         if label == "$tag":
-            tag = dashboard.TextBoxVariable("tag").label("Tag").default_value("team")
-            variables.append(tag.current(VariableOption(text="team", value="team")))
+            # A label's name cannot be quoted, so it is picked and never typed.
+            tag = _variable("tag", "label_names(streameval_evaluation_up)")
+            tag.allow_custom_value(False).current(VariableOption(text="team", value="team"))
+            variables.append(tag)
         query = f"label_values(streameval_evaluation_up{{{', '.join(matchers)}}}, {label})"
         variable = _variable(name, query).sort(VariableSort.ALPHABETICAL_ASC)
         variable.multi(True).include_all(True).current(_EVERYTHING)
         # With no value of its own, "All" stands for the evaluations that have the tag.
         variables.append(variable if label == "evaluation" else variable.all_value(".*"))
-        matchers.append(f'{label}=~"${name}"')
+        matchers.append(chosen(label, name))
     return variables
 
 
@@ -85,9 +87,9 @@ def label_variable(label: str, series: str) -> dashboard.QueryVariable:
     return _variable(label, f"label_values({series}, {label})").sort(VariableSort.ALPHABETICAL_ASC)
 
 
-def window_variable(scope: Scope) -> dashboard.QueryVariable:
+def window_variable() -> dashboard.QueryVariable:
     """From the shortest to the longest."""
-    query = f"query_result(sort(max by (window) ({scope.raw('window_seconds')})))"
+    query = f"query_result(sort(max by (window) ({SCOPE.raw('window_seconds')})))"
     return _variable("window", query).regex('/window="([^"]+)"/').sort(VariableSort.DISABLED)
 
 

@@ -8,18 +8,15 @@ from deploy.grafana.comparisons import comparisons
 from deploy.grafana.frame import framed, label_variable, target_variables, window_variable
 from deploy.grafana.incidents import incident_marks, incident_panels
 from deploy.grafana.panels import SHARE, banded, bars, label_stat, lines, stat, table
-from deploy.grafana.queries import ONE, WINDOW
-
-_MODEL = 'model="$model"'
-_VERSION = f'{_MODEL}, model_version="$model_version"'
+from deploy.grafana.queries import MODEL, SCOPE, VERSION, WINDOW
 
 
 def _gauge(metric: str, *matchers: str, by: str = "") -> str:
-    return ONE.gauge(metric, _VERSION, WINDOW, *matchers, by=by)
+    return SCOPE.gauge(metric, VERSION, WINDOW, *matchers, by=by)
 
 
 def _in_production(metric: str, *matchers: str, by: str = "") -> str:
-    return ONE.in_production(metric, _VERSION, WINDOW, *matchers, by=by)
+    return SCOPE.in_production(metric, VERSION, WINDOW, *matchers, by=by)
 
 
 def _with_band(metric: str) -> Any:
@@ -32,7 +29,11 @@ def _with_band(metric: str) -> Any:
             "lower": _gauge(f"{metric}_lower"),
             "upper": _gauge(f"{metric}_upper"),
         }
-        | ({} if "amount" in metric else {"floor": ONE.gauge("objective", f'kind="min_{metric}"')}),
+        | (
+            {}
+            if "amount" in metric
+            else {"floor": SCOPE.gauge("objective", f'kind="min_{metric}"')}
+        ),
     )
 
 
@@ -54,7 +55,7 @@ def _quality() -> list[Any]:
         stat(
             "Window filled",
             "How much of the window has been observed.",
-            ONE.gauge("window_fill_ratio", WINDOW),
+            SCOPE.gauge("window_fill_ratio", WINDOW),
             SHARE,
         ),
         _with_band("recall"),
@@ -153,7 +154,7 @@ def _early_signals() -> list[Any]:
 
 
 def _thresholds() -> list[Any]:
-    production = ONE.gauge("production_threshold_info", _VERSION, by="threshold")
+    production = SCOPE.gauge("production_threshold_info", VERSION, by="threshold")
     return [
         bars(
             "By threshold",
@@ -194,9 +195,9 @@ def _scores() -> list[Any]:
 
 def _versions() -> list[Any]:
     def each(metric: str) -> dict[str, str]:
-        query = ONE.gauge if metric == "predictions" else ONE.in_production
+        query = SCOPE.gauge if metric == "predictions" else SCOPE.in_production
         return {
-            "{{model}} {{model_version}}": query(metric, _MODEL, WINDOW, by="model, model_version")
+            "{{model}} {{model_version}}": query(metric, MODEL, WINDOW, by="model, model_version")
         }
 
     return [
@@ -210,7 +211,7 @@ def _segments() -> list[Any]:
     by = "segment, segment_value"
     cells = _gauge("segment_confusion", 'cell=~"tp|fn"', by=f"{by}, cell")
     positives = f"sum by ({by}) ({cells})"
-    least = ONE.gauge("objective", 'kind="min_positives"')
+    least = SCOPE.gauge("objective", 'kind="min_positives"')
     recall = f"{_gauge('segment_recall', by=by)} >= 0 and {positives} >= scalar({least})"
     worst = f"bottomk(10, {recall})"
     about = "The ten lowest in recall, of those with at least `min_positives` positives."
@@ -236,12 +237,12 @@ def _segments() -> list[Any]:
 def model() -> Dashboard:
     variables = [
         *target_variables(many=False),
-        label_variable("model", ONE.raw("production_threshold_info")),
-        label_variable("model_version", ONE.raw("production_threshold_info", _MODEL)),
-        window_variable(ONE),
+        label_variable("model", SCOPE.raw("production_threshold_info")),
+        label_variable("model_version", SCOPE.raw("production_threshold_info", MODEL)),
+        window_variable(),
     ]
     rows = {
-        "Incidents": incident_panels(ONE, _VERSION),
+        "Incidents": incident_panels(VERSION),
         "Quality": _quality(),
         "By value, where amounts are set": _money(),
         "Before the labels are in": _early_signals(),
@@ -251,4 +252,4 @@ def model() -> Dashboard:
         "Thresholds": _thresholds(),
         "With no threshold": _scores(),
     }
-    return framed("model", "Model", variables, rows).annotation(incident_marks(ONE, _VERSION))
+    return framed("model", "Model", variables, rows).annotation(incident_marks(VERSION))

@@ -18,6 +18,8 @@ from grafana_foundation_sdk.models.dashboard import (
 )
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
+from deploy.grafana.queries import named
+
 DATASOURCE = kinds.DataSourceRef(type_val="prometheus", uid="${datasource}")
 SHARE = "percentunit"
 Queries = Mapping[str, str]
@@ -47,6 +49,7 @@ def label_stat(title: str, about: str, query: str, label: str) -> Any:
 
 
 def lines(title: str, about: str, queries: Queries, unit: str = SHARE, span: int = 8) -> Any:
+    queries = dict(named(legend, query) for legend, query in queries.items())
     return (
         _with_legend(_panel(timeseries_panel.Panel(), title, about, unit, span))
         .targets([target.range() for target in _targets(queries)])
@@ -96,14 +99,23 @@ def table(
 
 
 def bars(title: str, about: str, label: str, columns: Queries) -> Any:
+    """A group of bars for each value of `label`, which must be a number."""
     panel = _with_legend(_panel(barchart.Panel(), title, about, SHARE, 12))
     panel.override_by_name(label, properties({"unit": "string"}))
-    return _sorted(_merged(panel, [label], columns), label).x_field(label)
+    in_order = _sorted(_converted(_merged(panel, [label], columns), label, "number"), label)
+    return _converted(in_order, label, "string").x_field(label)
 
 
-def heat_map(title: str, about: str, query: str, unit: str) -> Any:
-    """A table with a row for each `actual`, a column for each `predicted`, and shaded cells."""
-    (target,) = _targets({title: query})
+def heat_map(title: str, about: str, cells: str, diagonal: str, unit: str) -> Any:
+    """A table with a row for each `actual`, a column for each `predicted`, and shaded cells.
+
+    Grafana orders both as their names first come. So every cell of `diagonal` comes first, as 0
+    if `cells` lacks it.
+    """
+    filled = f"{cells} and {diagonal} or 0 * {diagonal}"
+    first = f'label_replace({filled}, "order", "0$1", "actual", "(?s)(.*)")'
+    rest = f'label_replace({cells}, "order", "1", "", "")'
+    (target,) = _targets({title: f"{first}\nor on (actual, predicted) {rest}"})
     grouping = {"rowField": "actual", "columnField": "predicted", "valueField": "Value"}
     shaded = {"custom.cellOptions": {"type": "color-background"}, "custom.minWidth": 50}
     panel = (
@@ -114,9 +126,8 @@ def heat_map(title: str, about: str, query: str, unit: str) -> Any:
         .override_by_field_type("number", properties(shaded))
         .override_by_field_type("string", properties({"unit": "string"}))
     )
-    # Grafana keeps the order in which names first come.
     options = grouping | {"emptyValue": "null"}
-    return _sorted(_sorted(panel, "predicted"), "actual").with_transformation(
+    return _sorted(panel, "order").with_transformation(
         DataTransformerConfig(id_val="groupingToMatrix", options=options)
     )
 
@@ -155,6 +166,13 @@ def _merged(panel: Any, labels: Sequence[str], columns: Queries) -> Any:
         panel.targets([one.instant().format(PromQueryFormat.TABLE) for one in _targets(columns)])
         .with_transformation(DataTransformerConfig(id_val="merge", options={}))
         .with_transformation(DataTransformerConfig(id_val="organize", options=arrangement))
+    )
+
+
+def _converted(panel: Any, field: str, kind: str) -> Any:
+    options = {"conversions": [{"targetField": field, "destinationType": kind}]}
+    return panel.with_transformation(
+        DataTransformerConfig(id_val="convertFieldType", options=options)
     )
 
 

@@ -3,9 +3,30 @@
 The dashboards read streameval's own metrics, so they work without the alert rules.
 """
 
+import re
 from dataclasses import dataclass
 
 _EVALUATION = "namespace, job, evaluation"
+
+
+def chosen(label: str, variable: str | None = None) -> str:
+    """Matches what is chosen in a variable, by default the one that is named after the label.
+
+    Grafana's default escaping breaks on either kind of quote, and its `doublequote` format on a
+    backslash. A regular expression in a raw string takes them all.
+
+    >>> print(chosen("class"))
+    class=~`${class:regex}`
+    """
+    return f"{label}=~`${{{variable or label}:regex}}`"
+
+
+def named(legend: str, query: str) -> tuple[str, str]:
+    """Joins a legend's adjacent labels into one, since Grafana may print an absent one's name."""
+    if not (found := re.search(r"{{\w+}}( {{\w+}})+", legend)):
+        return legend, query
+    labels = ", ".join(f'"{label}"' for label in re.findall(r"\w+", found[0]))
+    return legend.replace(found[0], "{{name}}"), f'label_join({query}, "name", " ", {labels})'
 
 
 @dataclass(frozen=True)
@@ -44,8 +65,8 @@ class Scope:
         return f"timestamp({now}) - {now}"
 
 
-MANY = Scope(
-    'namespace=~"$namespace", job=~"$job", instance=~"$instance", evaluation=~"$evaluation"'
-)
-ONE = Scope('namespace="$namespace", job="$job", instance=~"$instance", evaluation="$evaluation"')
-WINDOW = 'window="$window"'
+TARGET = ("namespace", "job", "instance", "evaluation")
+SCOPE = Scope(", ".join(map(chosen, TARGET)))
+MODEL = chosen("model")
+VERSION = f"{MODEL}, {chosen('model_version')}"
+WINDOW = chosen("window")

@@ -1,10 +1,8 @@
-"""The dashboards' queries, on Prometheus. Nothing here runs Grafana."""
+"""The dashboards' queries, under promtool. test_grafana.py has what Grafana makes of them."""
 
 import json
-import math
 import re
 from contextlib import closing
-from string import Template
 
 import pytest
 
@@ -12,9 +10,6 @@ from deploy.grafana.generate import FOLDER, dashboards
 from tests.deploy.promtool import check_rules, expecting, input_series
 from tests.engine.test_verdicts import FLOOR, MAPPED, Live
 from tests.support.evaluating import START, scrape_of
-from tests.support.programs import eventually
-from tests.support.prometheus import running_prometheus
-from tests.support.service import running_demo
 
 BOARDS = {path.stem: json.loads(path.read_text()) for path in sorted(FOLDER.iterdir())}
 
@@ -25,63 +20,15 @@ def queries(board):
             yield (panel["type"], panel["title"], target["legendFormat"]), target["expr"]
 
 
-def first_choices(board, prometheus):
-    """What Grafana selects when the dashboard is opened."""
-    chosen = {"__rate_interval": "1m"}
-    for variable in board["templating"]["list"][1:]:
-        query = Template(variable["query"]).substitute(chosen)
-        if variable["type"] == "textbox":
-            found = [query]
-        elif by_label := re.fullmatch(r"label_values\((.*), (\w+)\)", query):
-            found = sorted(
-                labels.get(by_label[2], "") for labels, _ in prometheus.query(by_label[1])
-            )
-        else:
-            rows = prometheus.query(re.fullmatch(r"query_result\((.*)\)", query)[1])
-            texts = [",".join(f'{k}="{v}"' for k, v in labels.items()) for labels, _ in rows]
-            found = [re.search(variable["regex"].strip("/"), text)[1] for text in texts]
-        assert found, query
-        first = "|".join(found) if variable.get("includeAll") else found[0]
-        chosen[variable["name"]] = variable.get("allValue", first)
-    return chosen
+def filled(query, chosen):
+    """Each value is taken as a regular expression."""
+    return re.sub(r"\$\{?(\w+)(:regex\})?", lambda found: chosen[found[1]], query)
 
 
 @pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")  # Older Grafanas cannot read v2.
 def test_the_committed_dashboards_are_what_the_generator_writes():
     committed = {path.name: path.read_text() for path in FOLDER.iterdir()}
     assert committed == dashboards(), "run python -m deploy.grafana.generate"
-
-
-@pytest.fixture(scope="module")
-def prometheus(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dashboards")
-    with (
-        running_demo(folder) as first,
-        running_demo(folder) as second,
-        running_prometheus([first.address, second.address], folder, interval="3s") as running,
-    ):
-        replicas = "count by (instance) (rate(streameval_lost_records_total[1m]))"
-        eventually(lambda: len(running.query(replicas)) == 2)
-        yield running
-
-
-@pytest.mark.parametrize("name", BOARDS)
-def test_every_query_returns_numbers_from_the_demo_with_one_line_a_name(prometheus, name):
-    def check():
-        chosen = first_choices(BOARDS[name], prometheus)
-        for (kind, title, legend), expr in queries(BOARDS[name]):
-            found = prometheus.query(Template(expr).substitute(chosen))
-            # The demo's fault comes later, and another test fills this table.
-            if title != "Open incidents":
-                assert any(not math.isnan(value) for _, value in found), (title, legend)
-            if kind in ("stat", "timeseries"):
-                named = re.findall(r"{{(\w+)}}", legend)
-                names = {tuple(labels.get(key) for key in named) for labels, _ in found}
-                assert len(names) == len(found), (title, legend)
-            else:
-                assert not any("instance" in labels for labels, _ in found), (title, legend)
-
-    eventually(check, timeout_s=45)
 
 
 def test_numbers_come_from_one_replica_at_its_own_production_threshold(tmp_path):
@@ -101,9 +48,7 @@ def test_numbers_come_from_one_replica_at_its_own_production_threshold(tmp_path)
 
     chosen = dict.fromkeys(("namespace", "model_version"), "") | {"job": "streameval"}
     chosen |= {"instance": ".*", "evaluation": "fraud", "model": "fraud", "window": "5m"}
-    shown = {
-        key: Template(expr).substitute(chosen) for key, expr in queries(BOARDS["streameval-model"])
-    }
+    shown = {key: filled(expr, chosen) for key, expr in queries(BOARDS["streameval-model"])}
     recall = shown["timeseries", "Recall", "Recall"]
     flagged = shown["table", "Confusion matrix", "Predicted positive"]
     threshold = shown["stat", "In production", "{{threshold}}"]
@@ -124,8 +69,7 @@ def test_the_fleet_table_is_sorted_by_a_column_without_nan(tmp_path):
     chosen |= {"evaluation": "fraud", "window": "5m"}
     shown = dict(queries(BOARDS["streameval-fleet"]))
     recall, positives = (
-        Template(shown["table", "Models", column]).substitute(chosen)
-        for column in ("Recall", "Positives")
+        filled(shown["table", "Models", column], chosen) for column in ("Recall", "Positives")
     )
     a, b = ({"evaluation": "fraud", "model": model} for model in "ab")
     expected = [expecting(recall, 0, [(a, 0)]), expecting(positives, 0, [(a, 1), (b, 0)])]
@@ -152,10 +96,10 @@ def test_the_fleet_puts_trouble_first_and_is_narrowed_by_a_tag(tmp_path):
     board = BOARDS["streameval-fleet"]
     chosen = dict.fromkeys(("namespace", "job", "instance", "evaluation"), ".*")
     chosen |= {"tag": "team", "tag_value": "s"}
-    state = Template(dict(queries(board))["table", "Evaluations", "State"]).substitute(chosen)
+    state = filled(dict(queries(board))["table", "Evaluations", "State"], chosen)
     (choice,) = (each for each in board["templating"]["list"] if each["name"] == "evaluation")
     offered = re.fullmatch(r"label_values\((.*), evaluation\)", choice["query"])[1]
-    offered = f"max by (evaluation) ({Template(offered).substitute(chosen)})"
+    offered = f"max by (evaluation) ({filled(offered, chosen)})"
     expected = [
         expecting(state, 0, [({"evaluation": name}, rank) for rank, name in enumerate(exported)]),
         expecting(offered, 0, [({"evaluation": "stopped"}, 0)]),
@@ -171,7 +115,7 @@ def test_classes_are_read_at_their_own_thresholds_and_confusions_are_off_the_dia
 
     def check(scrape, key, expected):
         series = [input_series(one.name, one.labels, [one.value]) for one in scrape.samples]
-        expr = Template(shown[key]).substitute(chosen)
+        expr = filled(shown[key], chosen)
         check_rules(tmp_path, series, [expecting(expr, 0, expected)])
 
     posts = [{"id": 1, "scores": {"a": 0.4, "b": 0.4}, "label": ["a", "b"]}]
@@ -196,11 +140,11 @@ def test_provisional_recall_is_shown_where_there_is_one(tmp_path):
     expr = dict(queries(BOARDS["streameval-model"]))[
         "timeseries", "Estimated and provisional", "{{which}} recall"
     ]
-    expected = expecting(Template(expr).substitute(chosen), 0, [({"which": "provisional"}, 1)])
+    expected = expecting(filled(expr, chosen), 0, [({"which": "provisional"}, 1)])
     check_rules(tmp_path, series, [expected])
 
 
-def test_an_open_incident_is_in_the_table_and_marks_the_charts(tmp_path):
+def test_an_open_incident_is_in_the_table(tmp_path):
     with closing(Live(tmp_path / "state", predictions=MAPPED, alerts=FLOOR)) as engine:
         engine.play(0, 1, caught=10).play(1, 1, caught=0).judge(2)
         series = [input_series(s.name, s.labels, [s.value]) for s in engine.scrape().samples]
@@ -208,11 +152,10 @@ def test_an_open_incident_is_in_the_table_and_marks_the_charts(tmp_path):
     chosen = dict.fromkeys(("namespace", "job", "instance", "evaluation"), ".*")
     check = {"evaluation": "fraud", "model": "xgb", "model_version": "1", "check": "min_recall"}
     shown = {key[2]: expr for key, expr in queries(board) if key[1] == "Open incidents"}
-    shown["mark"] = board["annotations"]["list"][0]["expr"]
-    values = {"Target": 0.87, "Since": 1000 * (START + 3600), "mark": 1}
+    values = {"Target": 0.87, "Since": 1000 * (START + 3600)}
     labels = check | {"severity": "critical"}
     expected = [
-        expecting(Template(shown[name]).substitute(chosen), 0, [(labels, value)])
+        expecting(filled(shown[name], chosen), 0, [(labels, value)])
         for name, value in values.items()
     ]
     check_rules(tmp_path, series, expected)

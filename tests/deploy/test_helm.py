@@ -22,7 +22,8 @@ EVERYTHING = ("--values", Path(__file__).with_name("values.yaml"))
 
 
 def helm(*arguments):
-    return subprocess.run([require("helm"), *arguments], capture_output=True, text=True)
+    env = os.environ | {"KUBECONFIG": os.devnull}
+    return subprocess.run([require("helm"), *arguments], env=env, capture_output=True, text=True)
 
 
 def rendered(*arguments, chart=CHART):
