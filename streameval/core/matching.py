@@ -78,16 +78,18 @@ def timeline_order(events: Events) -> Ints:
     return order
 
 
-def match(events: Events, rules: Rules, final_before: int) -> Matches:
+def match(events: Events, rules: Rules, final_before: int, unknown: range = range(0)) -> Matches:
     """Joins predictions and labels, which must be in `timeline_order`.
 
     Events before `final_before` are evidence only: what they would themselves count as may
-    depend on events that have been forgotten.
+    depend on events that have been forgotten. So are the predictions made in the `unknown` times.
     """
     wait = rules.label_wait
     group = np.cumsum(starts_of_runs(events["id_high"], events["id_low"]))
     time = events["time"]
     is_open = time >= final_before
+    if unknown:
+        is_open &= (events["model"] == 0) | (time < unknown.start) | (time >= unknown.stop)
 
     prediction_rows, labels = kinds_of(events, rules)
     duplicate = _duplicates(

@@ -87,6 +87,9 @@ class Backfill:
 
     def add(self, arrivals: Sequence[Arrival]) -> None:
         arrivals = [self._without_copies(arrival) for arrival in arrivals]
+        if self._recounts:
+            known = self._saved.deleted_labels
+            self._saved.deleted_labels = known.importing(arrivals, self._now)
         self._join.count(arrivals, latest=self._now + CLOCK_TOLERANCE)
         self._unflushed += sum(len(arrival.decoded.time) for arrival in arrivals)
         if self._unflushed >= _EVENTS_IN_MEMORY:

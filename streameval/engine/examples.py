@@ -71,6 +71,11 @@ class Examples:
         self._table.put(found.items())
         self._enter({key: e for key, e in found.items() if e.time <= self._entered_until})
 
+    def retract(self, after: Cases, before: Cases) -> None:
+        """Follows a change that only took cases away."""
+        kept, earlier = (Errors.of(each, self._setup.production).keys() for each in (after, before))
+        self._delete([*{*earlier} - {*kept}])
+
     def advance(self, watermark: int) -> None:
         windows = self._setup.windows()
         starts = [w.end_of(w.steps_at(watermark).start - 1) if w.length else None for w in windows]

@@ -1,5 +1,6 @@
 """The join of predictions and labels, by looking each new event's id up in the event index."""
 
+import logging
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from streameval.config.evaluation import StreamName
+from streameval.config.values import instant_text
 from streameval.core.cases import Cases
 from streameval.core.clocks import CLOCK_TOLERANCE, TrustedClock
 from streameval.core.events import Events
@@ -28,6 +30,7 @@ from streameval.engine.admission import (
     mark_late,
     refusals,
 )
+from streameval.engine.deleted_labels import DeletedLabels
 from streameval.engine.evaluator import Parts
 from streameval.engine.examples import id_texts
 from streameval.engine.findings.log import FindingLog
@@ -38,6 +41,8 @@ from streameval.engine.watermark import PartitionClocks
 from streameval.sources.memo import Memo
 from streameval.sources.pooling import by_topic
 from streameval.sources.protocol import Batch, Records
+
+logger = logging.getLogger(__name__)
 
 # A record can hold many events, and the join needs several times their memory.
 _EVENTS_AT_ONCE = 100_000
@@ -65,6 +70,7 @@ class SavedJoin:
     """All that were ever remembered. It makes the ids of records that have none."""
     paths: dict[str, dict[str, SavedPath]] = field(default_factory=dict)
     """By stream and key, the undoable input fields that are set, or were within the grace."""
+    deleted_labels: DeletedLabels = field(default_factory=DeletedLabels)
     corrected_labels: int = 0
     duplicate_labels_balance: int = 0
     """Falls when a late label lands between two equal ones. The counter shows its peak."""
@@ -100,6 +106,8 @@ class EventJoin:
     def absorb(self, batch: Batch, wall: TrustedClock) -> int | None:
         arrivals = [a for records, memo in by_topic(batch) for a in self.decode([records], memo)]
         latest = wall.latest_plausible(monotonic_now()) + CLOCK_TOLERANCE
+        if batch.bookmark is not None:
+            self._learn_deleted_labels(batch, arrivals, wall.at(monotonic_now()))
         self.count(arrivals, latest)
         return self._clocks.slowest(batch, arrivals, latest, wall)
 
@@ -156,6 +164,28 @@ class EventJoin:
     def totals(self) -> Totals:
         streams = {str(name): self._saved.streams[name] for name in self._settings.streams}
         return Totals(streams, self._saved.corrected_labels)
+
+    def _learn_deleted_labels(self, batch: Batch, arrivals: Sequence[Arrival], now: int) -> None:
+        """Takes back the predictions that turn out to be unknown. None of them is final yet."""
+        earlier, parts = self._saved.deleted_labels, self._parts
+        if parts.watermark.of_topics is not None:
+            return
+        known = self._saved.deleted_labels = earlier.learning(self._settings, batch, arrivals, now)
+        for rules, time in self._final_before().items():
+            if known.unknown(rules) == earlier.unknown(rules):
+                continue
+            for found in parts.store.index.scan():
+                events = found.take(timeline_order(found))
+                before = self._cases(events, rules, time, earlier.unknown(rules))
+                after = self._cases(events, rules, time)
+                parts.windows.count(after, retracted=before)
+                if parts.examples and rules == self._rules:
+                    parts.examples.retract(after, before)
+        if known != earlier and not known.awaited and (unknown := known.unknown(self._rules)):
+            logger.warning(
+                "%s: Kafka has deleted the oldest labels, so predictions before %s are not counted",
+                *(parts.name, instant_text(unknown.stop)),
+            )
 
     def _spec(self, stream: StreamName) -> StreamSpec:
         """A stream's settings, widened to read what the counts from before an edit need."""
@@ -238,8 +268,11 @@ class EventJoin:
             refused.append(history.refused["row"])
         return np.concatenate(refused)
 
-    def _cases(self, events: Events, rules: Rules, final_before: int) -> Cases:
-        matches, names = match(events, rules, final_before), self._parts.names
+    def _cases(
+        self, events: Events, rules: Rules, final_before: int, unknown: range | None = None
+    ) -> Cases:
+        unknown = self._saved.deleted_labels.unknown(rules) if unknown is None else unknown
+        matches, names = match(events, rules, final_before, unknown), self._parts.names
         return Cases(matches, rules, names.models.terms, names.classes.terms)
 
     def _reject_rows(self, arrival: Arrival, reason: Reason, rows: Ints) -> None:

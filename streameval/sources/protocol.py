@@ -1,7 +1,7 @@
 """What the service asks of a source of records."""
 
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, repeat
@@ -99,6 +99,8 @@ class Batch:
     """Why the source is down, in words for an operator."""
     memo: Memo | None = field(default=None, compare=False)
     """Set if other sources give out the same records, or the later ones of them."""
+    trimmed: Collection[Partition] = ()
+    """Those whose first reading was to begin with records that Kafka had already deleted."""
 
 
 class Source(Protocol):

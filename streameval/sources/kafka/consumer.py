@@ -142,9 +142,11 @@ class ReconnectingConsumer:
             except UnavailableError as error:
                 self._leave_feed(Dismissal(error, self._topics))
         tracker, problem = self._tracker, self._standstill.problem
-        self._standstill = last = Batch((), tracker.progress(), tracker.bookmark(), 0, problem)
+        self._standstill = last = Batch(
+            (), tracker.progress(), tracker.bookmark(), problem=problem, trimmed=tracker.trimmed
+        )
         memo = item.memo if isinstance(item, Fetch) else None
-        return Batch(records, last.progress, last.bookmark, tracker.take_lost(), problem, memo)
+        return replace(last, records=records, lost_records=tracker.take_lost(), memo=memo)
 
     def _advance(self, fetch: Fetch) -> list[Records]:
         """Moves the positions past a fetch, and returns those of its records that are new."""

@@ -27,6 +27,8 @@ class OffsetTracker:
         self.high_watermarks: defaultdict[Partition, HighWatermarks] = defaultdict(HighWatermarks)
         self.unstarted = set(topics) - set(saved)
         """The topics that `start_from` applies to. Other new partitions are read whole."""
+        self.trimmed: frozenset[Partition] = frozenset()
+        """The unstarted partitions that no longer had all of the records that were wanted."""
         self._cluster_id: str | None = bookmark.get("cluster_id") if saved else None
         self._topic_ids: dict[str, str | None] = {name: at["id"] for name, at in saved.items()}
         self._skip = skip

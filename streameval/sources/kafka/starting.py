@@ -19,12 +19,15 @@ def settle(
     tracker.recognise(admin.cluster_id(), topics)
     new = [partition for partition in partitions_of(topics) if partition not in tracker.positions]
     unstarted = [partition for partition in new if partition.topic in tracker.unstarted]
-    found = admin.offsets(new, "start")
+    oldest = admin.offsets(new, "start")
+    found = dict(oldest)
     if start != "earliest":
         found |= admin.offsets(unstarted, "stable")
     if start not in ("earliest", "latest"):
         since_ms = max(int(time.time() * 1000) - parse_duration(start) // MILLISECOND, 0)
         found |= {p: at for p, at in admin.offsets(unstarted, since_ms).items() if at >= 0}
+    if start != "latest":
+        tracker.trimmed |= {p for p in unstarted if found[p] == oldest[p] > 0}
     tracker.positions |= found
     # A topic that appears later holds only records from after we started.
     tracker.unstarted.clear()
