@@ -29,6 +29,8 @@ class AmountReader:
         return amounts, {p: fault for p, fault in faults.items() if not fault.is_missing}
 
     def _number(self, text: str) -> Any:
+        if "%" in text:
+            return Fault("is a percentage")
         try:
             return self._column.read(text, usual_marks={"."})
         except AmbiguousError:

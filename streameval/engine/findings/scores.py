@@ -57,7 +57,7 @@ def _no_probability(view: View) -> Finding | None:
         return Finding(
             "score",
             "none is below 0.5; if it is the confidence in whichever class won, use "
-            "complement() where the negative class did",
+            f"complement() in {view.settings.spell('score')} where the negative class did",
         )
     return None
 

@@ -132,6 +132,17 @@ PIPELINE = Section[Report](
             minimal=True,
         ),
         Metric(
+            "ignored_values_total",
+            "Unusable values of an optional field. Their events count wherever it is not needed.",
+            lambda report: [
+                (name, field, count)
+                for name, totals in report.streams.items()
+                for field, count in sorted(totals.ignored.items())
+            ],
+            ("stream", "field"),
+            needs_events=True,
+        ),
+        Metric(
             "duplicate_events_total",
             "Repeated predictions, and labels that repeat the class of the one before.",
             lambda report: [(name, totals.duplicates) for name, totals in report.streams.items()],
