@@ -67,4 +67,4 @@ class Predictions(Stream):
 
 class Labels(Stream):
     label: str = "value.label"
-    """The true class, or for multilabel a list of them."""
+    """The true class, or for multilabel a list of them, a 0/1 vector or an object of flags."""
