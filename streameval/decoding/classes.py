@@ -1,5 +1,6 @@
 """The fields of an evaluation with several classes: a class, a list of them, or their scores."""
 
+import re
 from collections.abc import Collection, Sequence
 from functools import partial, reduce
 from itertools import chain
@@ -20,8 +21,8 @@ from streameval.decoding.frame import Column
 from streameval.decoding.numbers import score_column
 from streameval.decoding.plan import StreamSpec
 from streameval.decoding.text import name_text, refuse_missing_word, scalar_text
-from streameval.sources.literals import is_fragment
 
+_FRACTION = re.compile(r"0\.0*[1-9]\d*")
 UNLISTED_CLASS = "is not one of the classes"
 
 
@@ -124,9 +125,10 @@ class ClassReader:
         return distinct.emptied([*faults]), faults
 
     def _listed_class(self, value: Any, key: str) -> str:
-        if self._known is None and isinstance(value, float) and 0 < value < 1:
+        text = str(value).strip()
+        if self._known is None and _FRACTION.fullmatch(text):
             raise ValueError("is a fraction, as a score would be")
-        if self._known is None and isinstance(value, str) and is_fragment(value.strip()):
+        if self._known is None and isinstance(value, str) and _is_piece_of_list(text):
             raise ValueError(
                 "has brackets or quotes, as a piece of a printed list would; read such text with "
                 f"to_list(), or list the classes in {self._spell('classes')}"
@@ -187,6 +189,12 @@ def _has_null(numbers: list[Any]) -> bool:
     except (TypeError, ArithmeticError):
         return None in numbers
     return False
+
+
+def _is_piece_of_list(name: str) -> bool:
+    """As `split()` makes of a printed list. A whole `[OTHER]` or `f(x)` is an ordinary name."""
+    is_unbalanced = any(name.count(start) != name.count(end) for start, end in ("[]", "{}"))
+    return is_unbalanced or name.startswith(("['", '["', "('", '{"'))
 
 
 def _lengths(lists: Sequence[Collection[Any]]) -> Ints:

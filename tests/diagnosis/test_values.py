@@ -63,3 +63,13 @@ def test_two_models_on_one_id_need_telling_apart(check):
     events = check.predictions(m="a") + check.predictions(m="b")
     assert "100 of 200 predictions repeat an id" in check(events).warning
     assert check(events, predictions={"model": "value.m"}).warnings == []
+
+
+def test_a_rules_missing_score_and_a_refund_are_warnings(check):
+    events = check.predictions(
+        score=lambda n: n / 100 if n % 10 else None, action=lambda n: n > 49, sum=lambda n: n - 1
+    )
+    paths = {"decision": "value.action", "score": "value.score", "amount": "value.sum"}
+    out = check(events, predictions=paths)
+    assert "100 events accepted, 0 rejected" in out.text and not out.problems
+    assert [warning.partition(":")[0] for warning in out.warnings] == ["score", "amount"]

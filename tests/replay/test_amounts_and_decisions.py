@@ -67,6 +67,11 @@ def test_money_that_could_be_misread_stops_at_its_line(tmp_path, name, amounts, 
     assert f"line {3 if name == 'a.csv' else 2}: " in ran.err and cause in ran.err
 
 
+def test_a_weight_that_could_be_thousands_stops_too(tmp_path):
+    ran = run(tmp_path, rows(weight=["80", "1.250", "2.400", "5", "7"]), "--weight", "weight")
+    assert ran.status == 1 and "line 3: 1.250 in column 'weight' could be 1250 or 1.25" in ran.err
+
+
 def test_both_ways_to_write_an_ambiguous_amount_work(tmp_path):
     ran = run(tmp_path, rows(amount=["1250", "1.2500", "80", "5", "7"]), "--amount", "amount")
     assert ran.result["amount_confusion"]["tp"] == 1251.25

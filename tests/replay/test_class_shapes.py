@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
+from streameval.engine.findings import findings_of
 from streameval.engine.problems import problems_of
 from streameval.engine.view import views
 from tests.replay.commands import replay, streameval, write
@@ -132,6 +133,21 @@ def test_vectors_of_two_classes_are_not_lists_of_the_classes_0_and_1(tmp_path):
     ran = evaluate(tmp_path, "multilabel", {"y": y, "d": d}, "--decision", "d")
     expected = metrics.f1_score(y, d, average=None)
     assert f1_of_each(ran, ["class_0", "class_1"]) == pytest.approx(expected)
+
+
+def test_live_vectors_of_two_classes_get_a_cure_that_works():
+    events = [{"y": [0, 1], "d": [1, 0]}] * 20
+    [note] = findings_of(live(events, "multilabel", decision="value.d"))
+    assert "name their two classes" in note.message
+    named = live(events, "multilabel", decision="value.d", classes=["a", "b"])
+    assert next(views(named)).production.recall == 0
+
+
+def test_pieces_of_a_printed_list_are_refused_and_whole_names_are_not():
+    events = [{"y": y, "d": []} for y in (["{a", "b}"], ["['a']"], [0.25], ["[OTHER]", "f(x)"])]
+    report = live(events, "multilabel", decision="value.d")
+    assert report.streams["predictions"].rejected == {"bad_label": 3}
+    assert [*next(views(report)).classes] == ["[other]", "f(x)"]
 
 
 def test_lists_of_class_numbers_are_not_vectors(tmp_path):

@@ -108,4 +108,17 @@ def _joined(view: View) -> Finding | None:
     return None
 
 
-JUDGES = (_swapped, _always_the_first, _respelled, _joined)
+def _always_0_and_1(view: View) -> Finding | None:
+    """One event's [1, 0] cannot be told from a list of the classes 1 and 0."""
+    if view.is_multiclass or [*view.classes] != ["0", "1"] or view.outcome_count < ENOUGH / 3:
+        return None
+    if view.by_class.classes.count(TP, FN).min() < view.outcome_count:
+        return None
+    return Finding(
+        "classes",
+        "every label lists both 0 and 1; if they are 0/1 vectors, name their two classes by words "
+        f"in {view.settings.spell('classes')}",
+    )
+
+
+JUDGES = (_swapped, _always_the_first, _respelled, _joined, _always_0_and_1)

@@ -49,6 +49,8 @@ class Cells:
                 texts[name] = [self._with_point(cell, name, line) for cell, line in cells]
         elif not self._marks:
             self._learn_marks([cell for name in numeric for cell in texts[name][:1000]])
+        for name in (name for name in numeric if not self._marks and name not in self._money):
+            self._refuse_padded_thousands(texts[name], name, lines)
         for name in self._money.keys() & numeric:
             if self._money[name].learn(texts[name]):
                 cells = zip(texts[name], lines, strict=True)
@@ -86,6 +88,14 @@ class Cells:
             whole, fraction = cell.replace(number[1], ""), cell.replace(",", ".")
             raise self._ambiguous(cell, name, line, whole, fraction)
         return cell.replace(",", ".")
+
+    def _refuse_padded_thousands(self, cells: list[str], name: str, lines: Sequence[int]) -> None:
+        """Whoever writes 80 for a whole number does not write 1.250 for 1.25."""
+        if "." in "".join(cells) and any(cell.isdigit() and cell != "0" for cell in cells):
+            self._learn_marks(cells)
+            for cell, line in zip(cells, lines, strict=True) if not self._marks else ():
+                if cell.endswith("0") and "." in cell and _MAYBE_THOUSANDS.fullmatch(cell):
+                    raise self._ambiguous(cell, name, line, cell.replace(".", ""), cell)
 
     def _amount(self, cell: str, name: str, line: int) -> str:
         column = self._money[name]
