@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -108,5 +109,19 @@ def test_a_fetch_waits_long_enough_for_tiered_storage_and_holds_up_no_record(bro
             return bool(fetcher._completed_fetches) and not fetcher.in_flight_fetches()
 
         eventually(has_an_answer_waiting)
+        raw._due_at = 0
         assert fetcher.send_fetches() == [], "it would wait on the idle partition alone"
         eventually(lambda: [fetched.next_offset for fetched in raw.fetch(0.1)] == [2])
+
+
+def test_a_trickle_is_not_fetched_record_by_record(broker):
+    topic, producer = broker.create_topic(), broker.producer(linger_ms=0)
+    settings = Kafka(bootstrap_servers=broker.bootstrap_servers)
+    with closing(connect(kafka.KafkaConsumer, settings)) as consumer:
+        raw, started = internals.RawFetcher(consumer, {Partition(topic, 0): 0}), time.monotonic()
+        for _ in range(20):
+            producer.produce(topic, b"drop")
+            assert producer.flush(60) == 0
+            while not raw.fetch(0.001):
+                assert time.monotonic() < started + 60
+        assert time.monotonic() - started >= 19 * internals._TRICKLE_INTERVAL_S

@@ -9,11 +9,12 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
+from crc32c import crc32c
 from kafka.record import MemoryRecords
 from kafka.record.default_records import DefaultRecordBatchBuilder
-from kafka.record.util import calc_crc32c
 
 from streameval.sources.kafka.client import Offsets, UnreadableError
 from streameval.sources.kafka.kafka_python import records
@@ -29,9 +30,10 @@ _PREFIX = struct.Struct(">qi")
 """How a batch of any format begins: its offset, and the length of the rest."""
 _HEADER = struct.Struct(">q8xbIhiqqq6xi")
 _SHORTEST_LENGTH = 14
-_EPOCH_AT, _FORMAT_AT, _CHECKED_FROM, _LAST_DELTA_AT = 12, 16, 21, 23
+_EPOCH_AT, _FORMAT_AT, _CHECKED_FROM, _LAST_DELTA_AT, _RECORDS_AT = 12, 16, 21, 23, 61
 _FORMAT = 2
 _CODEC, _LOG_APPEND_TIME, _TRANSACTIONAL, _CONTROL = 0x07, 0x08, 0x10, 0x20
+_KIND = _TRANSACTIONAL | _CONTROL
 _ABORT = b"\0\0"
 
 
@@ -50,8 +52,8 @@ class Fetched:
         """Where each whole batch starts, and the last one ends. A broker may cut one short."""
         self.next_offset, self.leader_epoch = offset, -1
         """Where the next fetch starts, and the epoch of what precedes that."""
-        start, size, previous = 0, len(data), -1
-        while start + _PREFIX.size <= size:
+        start, size, previous, prefix = 0, len(data), -1, _PREFIX.size
+        while start + prefix <= size:
             base_offset, length = _PREFIX.unpack_from(data, start)
             if length < _SHORTEST_LENGTH:
                 raise _unreadable(partition, base_offset, f"its length is {length}")
@@ -59,10 +61,10 @@ class Fetched:
             if base_offset <= previous:
                 raise _unreadable(partition, base_offset, f"it follows offset {previous}")
             previous = base_offset
-            if (start := start + _PREFIX.size + length) <= size:
+            if (start := start + prefix + length) <= size:
                 self.bounds.append(start)
         if len(self.bounds) > 1:
-            last = data[self.bounds[-2] : self.bounds[-1]][: _HEADER.size]
+            last = data[self.bounds[-2] : self.bounds[-1]][:_RECORDS_AT]
             # In the old formats, a batch's offset is that of its last record.
             last_offset = _PREFIX.unpack_from(last)[0]
             if last[_FORMAT_AT] == _FORMAT:
@@ -136,7 +138,7 @@ class BatchReader:
                 )
                 if magic != _FORMAT:
                     raise ValueError(f"its format, number {magic}, is unknown")
-                if self._check_crcs and calc_crc32c(batch[_CHECKED_FROM:]) != crc:
+                if self._check_crcs and crc32c(batch[_CHECKED_FROM:]) != crc:
                     raise ValueError("it fails its checksum")
                 last = base + last_delta
                 if not previous < base <= last < 2**62:
@@ -144,9 +146,9 @@ class BatchReader:
                 previous = last
                 while aborted and aborted[0][0] <= last:
                     aborting.add(aborted.popleft()[1])
-                if flags & (_TRANSACTIONAL | _CONTROL) == _TRANSACTIONAL and producer in aborting:
+                if aborting and producer in aborting and flags & _KIND == _TRANSACTIONAL:
                     continue
-                body = batch[_HEADER.size :]
+                body = batch[_RECORDS_AT:]
                 if flags & _CODEC and body:
                     body = self._decompressor.unpack(flags & _CODEC, body)
                 if flags & _CONTROL:
@@ -190,25 +192,37 @@ class _Cursor:
 
     def move_to(self, piece: _Piece, max_records: int) -> bool:
         """Adds records to a piece until that is full. True if none is left."""
-        batch, self._rest = self._rest or next(self._batches, None), None
-        while batch:
-            body, count = batch[:2]
-            taken = min(count, max_records - len(piece.ends))
-            ends = [len(body)] if count == 1 else records.walk(body, taken)
-            if not ends or ends[-1] > len(body) or (ends[-1] == len(body)) != (taken == count):
-                cause = "the lengths of its records do not add up"
-                raise _unreadable(self.fetched.partition, batch[2], cause)
-            if taken < count:
-                self._rest = (memoryview(body)[ends[-1] :], count - taken, *batch[2:])
-                batch = (body[: ends[-1]], taken, *batch[2:])
-            piece.batches.append(batch)
-            piece.ends += ends
-            piece.size += ends[-1]
-            if len(piece.ends) == max_records or piece.size >= _READ_BYTES:
+        batches, ends, size = piece.batches, piece.ends, piece.size
+        unread, self._rest = chain(filter(None, [self._rest]), self._batches), None
+        is_done = False
+        for batch in unread:
+            if batch[1] == 1:  # Some producers send every record alone, so this must be quick.
+                ends.append(len(batch[0]))
+            else:
+                batch = self._walk(batch, ends, room=max_records - len(ends))
+            batches.append(batch)
+            size += ends[-1]
+            if len(ends) == max_records or size >= _READ_BYTES:
                 break
-            batch = next(self._batches, None)
-        piece.owners.append((self.fetched, len(piece.ends)))
-        return batch is None
+        else:
+            is_done = True
+        piece.size = size
+        piece.owners.append((self.fetched, len(ends)))
+        return is_done
+
+    def _walk(self, batch: Unpacked, ends: list[int], room: int) -> Unpacked:
+        """Adds the ends of the records that there is room for, and gives the batch cut to those."""
+        body, count = batch[:2]
+        taken = min(count, room)
+        found = records.walk(body, taken)
+        if not found or found[-1] > len(body) or (found[-1] == len(body)) != (taken == count):
+            cause = "the lengths of its records do not add up"
+            raise _unreadable(self.fetched.partition, batch[2], cause)
+        ends += found
+        if taken == count:
+            return batch
+        self._rest = (memoryview(body)[found[-1] :], count - taken, *batch[2:])
+        return (body[: found[-1]], taken, *batch[2:])
 
 
 def _in_present_format(old: bytes, check_crcs: bool) -> bytes:

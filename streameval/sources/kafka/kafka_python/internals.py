@@ -1,6 +1,7 @@
 """Every use of kafka-python's private names. Its tests say which one a new version has moved."""
 
 import threading
+import time
 from collections.abc import Mapping
 from functools import partial
 from types import SimpleNamespace
@@ -15,6 +16,9 @@ from streameval.sources.protocol import Partition
 
 _RECEIVED_BYTES = 1 << 20
 """At one call. kafka-python asks for 4 kB, and must win the interpreter back after each."""
+_TRICKLE_BYTES, _TRICKLE_INTERVAL_S = 64 << 10, 0.04
+"""While fetches bring less than this, they are this far apart. An open transaction keeps us
+reading without a break, and a fetch for each record of the other partitions would cost a core."""
 
 
 def open_network(**config: Any) -> KafkaNetClient:
@@ -83,18 +87,28 @@ class RawFetcher:
         for partition, offset in positions.items():
             self._states[partition].seek(offset)
         fetcher.PartitionRecords = _Unparsed
-        # A fetch that left out the partitions with an answer waiting would ask only for idle ones.
-        # The broker would sit on it for the whole wait, and takes no other fetch meanwhile.
-        fetchable = fetcher._fetchable_partitions
-        fetcher._fetchable_partitions = lambda: [] if fetcher._completed_fetches else fetchable()
+        self._fetchable, fetcher._fetchable_partitions = fetcher._fetchable_partitions, self._due
+        self._due_at = 0.0
 
     def fetch(self, timeout_s: float) -> list[Fetched]:
         """All that has arrived, or what arrives first. Raises whatever a poll does."""
         polled = self._consumer.poll(timeout_s * 1000, max_records=2**31)
         arrived: list[Fetched] = [fetched for each in polled.values() for fetched in each]
-        if any(f.next_offset < (self._states[f.partition].highwater or 0) for f in arrived):
-            self._consumer._fetcher.send_fetches()  # The next travels while these are read.
+        if sum(len(fetched.data) for fetched in arrived) >= _TRICKLE_BYTES:
+            self._due_at = 0
+            if any(f.next_offset < (self._states[f.partition].highwater or 0) for f in arrived):
+                self._consumer._fetcher.send_fetches()  # The next travels while these are read.
         return arrived
+
+    def _due(self) -> list[TopicPartition]:
+        """The partitions to fetch now: all that can be, or none."""
+        # A fetch that left out the partitions with an answer waiting would ask only for idle ones.
+        # The broker would sit on it for the whole wait, and is sent no other fetch meanwhile.
+        if self._consumer._fetcher._completed_fetches or time.monotonic() < self._due_at:
+            return []
+        self._due_at = time.monotonic() + _TRICKLE_INTERVAL_S
+        partitions: list[TopicPartition] = self._fetchable()
+        return partitions
 
 
 class _Unparsed:
