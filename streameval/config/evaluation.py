@@ -128,6 +128,8 @@ class Evaluation(Section):
         ("5m", "1h", "1d"), min_length=1
     )
     """Durations, or `all`."""
+    keep_timeline: Duration = Field(400 * DAY, ge=DAY, json_schema_extra={"default": "400d"})
+    """How long the counts of past periods and their incidents are kept."""
     threshold: Annotated[dict[ModelName, Number], _BY_MODEL] = Field(
         default_factory=dict, json_schema_extra={"default": DEFAULT_THRESHOLD}
     )

@@ -77,6 +77,17 @@ def actual_classes(cases: Cases) -> Lists:
     return Lists(lists.items, lists.starts, np.where(labelled, lists.stops, lists.starts))
 
 
+def given_classes(cases: Cases, rule: ClassRule | None) -> tuple[Ints, Ints]:
+    """The classes that production gave the predictions, labelled or not, as rows and codes."""
+    events = cases.predictions.events
+    rows = np.arange(len(events))
+    if cases.rules.task == "multiclass":
+        return rows, in_cells(events["predicted"])
+    every = Outcomes(cases.predictions, rows, events["time"], np.zeros(len(rows), np.bool_))
+    given = _given(every, rule, cases.classes)
+    return given >> 32, in_cells(given & 0xFFFFFFFF)
+
+
 def in_cells(codes: Array) -> Ints:
     """The codes that cells use, given those of the event index."""
     return np.where(codes >= UNLISTED, OTHER_CODE, codes.astype(np.int64))

@@ -35,6 +35,8 @@ class Dictionary:
 
     terms: dict[int, Term] = field(default_factory=dict)
     last_code: int = 0
+    retired: dict[int, Term] = field(default_factory=dict)
+    """The terms that only the timeline still has counts of. They take no room from new names."""
 
     def encode(self, names: Sequence[Name], name_of_row: Ints, time: Ints, capacity: int) -> Ints:
         """Each row's code. A new name that finds `capacity` others gets that of `__other__`."""
@@ -62,10 +64,23 @@ class Dictionary:
     def unseen_since(self, time: int) -> set[int]:
         return {code for code, term in self.terms.items() if term.last_seen < time}
 
-    def forget(self, codes: Collection[int]) -> None:
+    def retire(self, codes: Collection[int], kept_from: int, capacity: int) -> None:
+        """Frees their room. They are remembered while the timeline reaches them, the latest first.
+
+        A retired name that comes back gets a new code.
+        """
+        if not codes:
+            return
         for code in codes:
             del self._codes[self.terms[code].name]
-            del self.terms[code]
+        retired = self.retired | {code: self.terms.pop(code) for code in codes}
+        latest = sorted(retired, key=lambda code: retired[code].last_seen)[-capacity:]
+        self.retired = {c: retired[c] for c in latest if retired[c].last_seen >= kept_from}
+
+    @property
+    def every_term(self) -> dict[int, Term]:
+        """A copy of all that the timeline can mention."""
+        return self.retired | self.terms
 
     def ranked(self, codes: Collection[int], idle_before: int) -> dict[int, Term]:
         """Those terms, by their claim to be shown: in use before idle, then the oldest first.

@@ -35,6 +35,8 @@ class Matches:
     label_weight: Floats | None
     first_label_time: Ints
     """Only meaningful where `labelled`."""
+    is_corrected: Mask
+    """Whether the latest label names another class than the first."""
     first_positive_time: Ints
     """Only meaningful where `positive`."""
     label_rows: Ints
@@ -99,7 +101,7 @@ def match(events: Events, rules: Rules, final_before: int, unknown: range = rang
     counted = prediction_rows[is_counted]
 
     label_positive = np.isin(events["label"][labels], rules.positive)
-    label_line = Timeline(group[labels], time[labels])
+    label_line = SortedRows(group[labels], time[labels])
     first, stop = label_line.within(wait, group[counted], time[counted])
     labelled = stop > first
     # With no label, `latest` and `first` point at some other row or at the padding.
@@ -116,13 +118,13 @@ def match(events: Events, rules: Rules, final_before: int, unknown: range = rang
         prediction_weight = events["weight"][counted] * events["outcome_weight"][counted]
 
     open_labels = labels[is_open[labels]]
-    prediction_line = Timeline(group[prediction_rows], time[prediction_rows])
+    prediction_line = SortedRows(group[prediction_rows], time[prediction_rows])
     earliest, after = prediction_line.within(wait, group[open_labels], time[open_labels])
     repeats = _follows(wait, time[labels], group[labels])[1:] & is_open[labels][1:]
     meaning = label_positive if rules.task == "binary" else events["label"][labels]
     corrected = int(np.count_nonzero(repeats & (meaning[1:] != meaning[:-1])))
 
-    latest_label = np.append(labels, 0)[latest]
+    latest_label, padded = np.append(labels, 0)[latest], np.append(meaning, 0)
     if rules.task == "multiclass":
         positive = _is_right(events, counted, latest_label)
     else:
@@ -139,6 +141,7 @@ def match(events: Events, rules: Rules, final_before: int, unknown: range = rang
         prediction_weight=prediction_weight,
         label_weight=label_weight,
         first_label_time=label_time[first],
+        is_corrected=labelled & (padded[latest] != padded[first]),
         first_positive_time=label_time[first_positive],
         label_rows=open_labels,
         label_time=time[open_labels],
@@ -149,7 +152,7 @@ def match(events: Events, rules: Rules, final_before: int, unknown: range = rang
     )
 
 
-class Timeline:
+class SortedRows:
     """Rows sorted by group and time, to search in. Complex numbers sort in just that way."""
 
     def __init__(self, group: Ints, time: Ints) -> None:

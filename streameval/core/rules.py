@@ -38,6 +38,10 @@ class Rules(Struct, frozen=True, omit_defaults=True):
             return np.asarray(label != 0)
         return np.isin(label, self.positive + self.negative)
 
+    def meaning_of(self, label: Array) -> Array:
+        """Values that are equal for labels that name the same class."""
+        return np.isin(label, self.positive) if self.task == "binary" else label
+
     def allows_score(self, score: Array) -> Mask:
         low, high = self.score_range
         return np.asarray((score >= low) & (score <= high))

@@ -44,6 +44,31 @@ class Tally:
                 held, unsummed = [_merged(held)], 0
         return _merged(held) if len(held) > 1 or len(held[0]) else held[0]
 
+    @classmethod
+    def concatenate(cls, tallies: Sequence["Tally"]) -> "Tally":
+        """The cells of them all, neither summed nor sorted."""
+        if len(tallies) <= 1:
+            return tallies[0] if tallies else cls.empty()
+        keys = np.concatenate([tally.keys for tally in tallies], axis=1)
+        return cls(keys, np.concatenate([tally.sums for tally in tallies], axis=1))
+
+    @classmethod
+    def of_rows(cls, keys: Sequence[Array | int], sums: Sequence[Array | None]) -> "Tally":
+        """Sums rows that each have the four keys, and add to the four sums.
+
+        A key can be one number for all. A sum that is None is 1 a row for the count, the count
+        for either weight, and 0 for the measure.
+        """
+        columns = [np.asarray(key) for key in keys]
+        cell, examples = number_cells([key for key in columns if key.ndim])
+        distinct = [key[examples] if key.ndim else np.full(len(examples), key) for key in columns]
+        count = np.bincount(cell, sums[COUNT])
+        others = [
+            default if given is None else np.bincount(cell, given)
+            for given, default in zip(sums[1:], (count, count, 0 * count), strict=True)
+        ]
+        return cls(np.array(distinct, np.int64), np.array([count, *others], np.float64))
+
     def __len__(self) -> int:
         return int(self.keys.shape[1])
 
@@ -98,6 +123,12 @@ class Tally:
         keys[STEP] = steps
         return Tally(keys, self.sums)
 
+    def without(self, key: int) -> "Tally":
+        """The same cells with one of their keys at 0. Those that are now alike need a `sum`."""
+        keys = self.keys.copy()
+        keys[key] = 0
+        return Tally(keys, self.sums)
+
     def split(self, sorted_values: Ints) -> Iterable[tuple[int, "Tally"]]:
         """The cells of each distinct value, given a value for each cell."""
         values, starts = np.unique(sorted_values, return_index=True)
@@ -123,24 +154,21 @@ class Entries:
         if not len(self.time):
             return Tally.empty()
         slot = 0 if self.slot is None else self.slot
-        keys = [
-            np.asarray(key) for key in (steps.step_of(self.time), self.family, self.model, slot)
-        ]
-        cell, examples = number_cells([key for key in keys if key.ndim])
-        distinct = [key[examples] if key.ndim else np.full(len(examples), key) for key in keys]
+        keys = steps.step_of(self.time), self.family, self.model, slot
+        return Tally.of_rows(keys, weighing(self.weight, self.count, self.measure))
 
-        def summed(*factors: Floats | None) -> Array:
-            given = [factor for factor in (self.count, *factors) if factor is not None]
-            return np.bincount(cell, reduce(np.multiply, given) if given else None)
 
-        count = weight = squared = summed()
-        if self.weight is not None:
-            weight, squared = summed(self.weight), summed(self.weight, self.weight)
-        measure = 0 * count if self.measure is None else summed(self.measure, self.weight)
-        return Tally(
-            np.array(distinct, np.int64),
-            np.array([count, weight, squared, measure], np.float64),
-        )
+def weighing(
+    weight: Floats | None, count: Floats | None = None, measure: Floats | None = None
+) -> list[Array | None]:
+    """What rows add to the four sums, where each stands for `count` events of its weight."""
+
+    def times(*factors: Floats | None) -> Array | None:
+        given = [factor for factor in (count, *factors) if factor is not None]
+        return reduce(np.multiply, given) if given else None
+
+    weights = [None, None] if weight is None else [times(weight), times(weight, weight)]
+    return [count, *weights, None if measure is None else times(measure, weight)]
 
 
 def places_in(groups: Sequence[Sequence[int]], codes: Ints) -> Ints:
@@ -154,8 +182,8 @@ def places_in(groups: Sequence[Sequence[int]], codes: Ints) -> Ints:
 
 
 def _merged(tallies: Sequence[Tally]) -> Tally:
-    keys = np.concatenate([tally.keys for tally in tallies], axis=1)
-    sums = np.concatenate([tally.sums for tally in tallies], axis=1)
+    joined = Tally.concatenate(tallies)
+    keys, sums = joined.keys, joined.sums
     cell, examples = number_cells(list(keys))
     total = np.array([np.bincount(cell, row, len(examples)) for row in sums], np.float64)
     changed = np.flatnonzero(total.any(axis=0))

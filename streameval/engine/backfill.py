@@ -62,6 +62,7 @@ class Backfill:
         if self._recounts:
             store.db.execute("DELETE FROM chunks")
             history.series, self._saved.final_before = [], []
+            store.manifest.sections.pop("timeline", None)
             # With no watermark nothing is late, and with no steps nothing is counted.
             watermark.time, watermark.is_ahead, setup = None, False, replace(setup, steps={})
         make_join = partial(EventJoin, on_rejection=on_rejection)

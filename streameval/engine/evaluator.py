@@ -11,6 +11,7 @@ from streameval.core.aggregates.base import Setup
 from streameval.core.cases import Cases
 from streameval.core.clocks import TrustedClock
 from streameval.core.dictionary import Name
+from streameval.core.types import LONG_AGO
 from streameval.engine.checks import Inputs
 from streameval.engine.examples import Examples, open_examples
 from streameval.engine.health import HealthLog
@@ -18,6 +19,7 @@ from streameval.engine.history import History
 from streameval.engine.judging import Judging
 from streameval.engine.migration import migrate
 from streameval.engine.names import Names
+from streameval.engine.recorder import Recorder
 from streameval.engine.report import Report, Totals
 from streameval.engine.setup import setup_of
 from streameval.engine.watermark import Watermark
@@ -42,6 +44,7 @@ class Parts:
     names: Names
     watermark: Watermark
     windows: Windows
+    recorder: Recorder
     health: HealthLog
     examples: Examples | None
     recountable_from: int
@@ -50,6 +53,12 @@ class Parts:
     @property
     def settings(self) -> Evaluation:
         return self.config.evaluations[self.name]
+
+    def count(self, added: Cases, retracted: Cases | None = None) -> None:
+        """Changes the windows and the timeline."""
+        if self.setup.steps:
+            self.windows.count(added, retracted)
+            self.recorder.count(added, retracted)
 
 
 class Join(Protocol):
@@ -111,6 +120,11 @@ class Evaluator(Generic[AnyJoin]):
         self._names = Names(store.manifest, self.settings, config.limits)
         self._history = history = History(store.manifest, self.settings, setup)
         self._windows = Windows(store, history)
+        latest = [self.watermark.time, *(t.last_seen for t in self._names.models.terms.values())]
+        latest_counted = max(filter(None, latest), default=LONG_AGO)
+        self.recorder = Recorder(
+            store, setup, self.settings.keep_timeline, latest_counted=latest_counted
+        )
         self._health = HealthLog(store.manifest, setup, self.watermark)
         self._examples, self._has_dropped_ids = open_examples(store, self.settings, setup)
         self.join = make_join(
@@ -122,6 +136,7 @@ class Evaluator(Generic[AnyJoin]):
                 names=self._names,
                 watermark=self.watermark,
                 windows=self._windows,
+                recorder=self.recorder,
                 health=self._health,
                 examples=self._examples,
                 recountable_from=history.saved.recountable_from,
@@ -134,7 +149,7 @@ class Evaluator(Generic[AnyJoin]):
             logger.info("%s: making new counts from the remembered events", name)
         if self.watermark.time is not None:
             self._slide(self.watermark.time)
-        self._windows.recount(self.join.remembered())
+        self._fill_new()
         self._config = config
         self.judging = Judging(store.manifest, setup, self._to_judge)
 
@@ -157,6 +172,8 @@ class Evaluator(Generic[AnyJoin]):
         if (now := self.watermark.time) is not None:
             if self.position.wall is not None:
                 self.judging.keep_up(now, self.position.wall)
+            while (self.recorder.saved.passed or LONG_AGO) < now - now % self.recorder.step:
+                self.recorder.pass_to(self.recorder.upcoming(now - now % self.recorder.step)[1])
             saved = self._history.saved
             if (recountable_from := self.join.expire(now)) is not None:
                 saved.recountable_from = max(saved.recountable_from, recountable_from)
@@ -165,6 +182,7 @@ class Evaluator(Generic[AnyJoin]):
             wait = max((rules.label_wait for rules in self._windows.rules), default=0)
             settled = now - wait - max((c.window.step for c in counts), default=0)
             self._names.expire(now, min(saved.recountable_from, settled), counts)
+        self.recorder.save()
         retention = self._setup.rules.retention(self.settings.max_lateness)
         self.store.commit((now or 0) // (retention // _EPOCHS_PER_RETENTION))
         if self._has_dropped_ids:
@@ -204,7 +222,19 @@ class Evaluator(Generic[AnyJoin]):
             max_series=self._limits.max_series or None,
             classes=dict(self._names.classes.terms),
             max_classes=self._names.max_classes,
+            timeline=self.recorder.timeline(self.watermark.time),
+            legend=self._names.legend(),
         )
+
+    def _fill_new(self) -> None:
+        """Makes the counts that the state lacks. Blocks while the join reads all that it has."""
+        if self.recorder.is_new:
+            self.recorder.saved.counted_from = self._history.saved.recountable_from
+        if self._windows.has_new or self.recorder.is_new:
+            for cases in self.join.remembered():
+                self._windows.fill_new(cases)
+                if self.recorder.is_new:
+                    self.recorder.count(cases)
 
     def _slide(self, watermark: int) -> None:
         self._windows.advance(watermark)

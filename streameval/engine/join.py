@@ -212,7 +212,8 @@ class EventJoin:
         """
         watermark, known = self._parts.watermark.of_topics, dict(self._saved.final_before)
         horizons = {}
-        for rules in {self._rules, *self._parts.windows.rules}:
+        of_eras = self._parts.recorder.open_rules(watermark, self._settings.max_lateness)
+        for rules in {self._rules, *self._parts.windows.rules, *of_eras}:
             horizons[rules] = known.get(rules, self._recountable_from)
             if watermark is not None:
                 reached = rules.final_before(watermark, self._settings.max_lateness)
@@ -258,7 +259,7 @@ class EventJoin:
             for rules, time in final_before.items():
                 before = self._cases(history.before, rules, time)
                 after = self._cases(history.after, rules, time)
-                self._parts.windows.count(after, retracted=before)
+                self._parts.count(after, retracted=before)
                 if rules == self._rules:
                     self._note_repeats(before.matches, after.matches)
                     if self._parts.examples and ids is not None:

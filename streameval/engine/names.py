@@ -15,6 +15,7 @@ from streameval.config.root import Limits
 from streameval.core.dictionary import OTHER, Dictionary, Name, folded
 from streameval.core.events import UNLISTED, fingerprint
 from streameval.core.rules import GRACE
+from streameval.core.timeline.cells import BY_CLASS, Legend, segment_group
 from streameval.core.types import DAY, LONG_AGO, Array, Ints
 from streameval.engine.report import Counts, ModelVersion, Segment
 from streameval.state.manifest import Manifest
@@ -86,20 +87,30 @@ class Names:
         return codes.astype(np.uint32)
 
     def expire(self, watermark: int, unseen_since: int, counts: Sequence[Counts[Any]]) -> None:
-        """Forgets the names that have no count, and no prediction since the given time."""
-        self.models.forget(self.models.unseen_since(unseen_since) - _counted_models(counts))
+        """Retires the names that no window counts, with no prediction since the given time."""
+        kept = watermark - self._settings.keep_timeline, _CAPACITY
+        self.models.retire(self.models.unseen_since(unseen_since) - _counted_models(counts), *kept)
         # A label can come a whole wait before its prediction.
         if unseen := self.classes.unseen_since(unseen_since - self._settings.label_wait):
             found = (np.unique(c.aggregate.class_codes(c.cells)).tolist() for c in counts)
-            self.classes.forget(unseen.difference(*found))
+            self.classes.retire(unseen.difference(*found), *kept)
         for name, segment in list(self.segments.items()):
             if unseen := segment.values.unseen_since(unseen_since):
-                segment.values.forget(unseen - _counted_values(counts, segment.number))
+                segment.values.retire(unseen - _counted_values(counts, segment.number), *kept)
             if name not in self._settings.predictions.segments:
                 if segment.removed_at is None:
                     segment.removed_at = watermark
                 if watermark >= segment.removed_at + GRACE:
                     del self.segments[name]
+
+    def legend(self) -> Legend:
+        segments = {name: self.segments[name] for name in self._settings.predictions.segments}
+        return Legend(
+            models=self.models.every_term,
+            segments={name: segment_group(each.number) for name, each in segments.items()},
+            values={segment_group(s.number): s.values.every_term for s in segments.values()}
+            | {BY_CLASS: self.classes.every_term},
+        )
 
     def shown_models(
         self, watermark: int | None, counts: Sequence[Counts[Any]]

@@ -12,6 +12,8 @@ from streameval.core.dictionary import Name, Term, folded
 from streameval.core.examples import Example, Key
 from streameval.core.health import Health
 from streameval.core.tally import COUNT, Tally
+from streameval.core.timeline.cells import Legend
+from streameval.core.timeline.timeline import Timeline
 from streameval.core.windows import Window
 from streameval.engine.verdicts import Verdicts
 from streameval.sources.protocol import Partition, Progress
@@ -134,6 +136,8 @@ class Report:
     classes: Mapping[int, Term] = field(default_factory=dict)
     """By code. `engine.classes` says which are shown, of which there are `max_classes` at most."""
     max_classes: int = 0
+    timeline: Timeline = field(default_factory=Timeline)
+    legend: Legend = field(default_factory=Legend)
 
     def in_window(self, window: str) -> list[Counts[Any]]:
         return [counts for counts in self.counts if counts.window.length == self.lengths[window]]

@@ -37,10 +37,13 @@ class Windows:
         """Changes every series that has the cases' rules."""
         self._change([s for s in self._stores if s.rules == added.rules], added, retracted)
 
-    def recount(self, remembered: Iterable[Cases]) -> None:
-        """Fills the new series, if there are any. Blocks while the join reads all that it has."""
-        for cases in remembered if self._history.new else ():
-            self._change(self._history.new, cases, None)
+    @property
+    def has_new(self) -> bool:
+        """Whether some series have yet to be filled from what the join remembers."""
+        return bool(self._history.new)
+
+    def fill_new(self, remembered: Cases) -> None:
+        self._change(self._history.new, remembered, None)
 
     def advance(self, watermark: int) -> None:
         for store in self._stores.values():

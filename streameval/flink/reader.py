@@ -143,7 +143,7 @@ class CountsReader:
             new.append(SavedCell(*place, *astuple(sums)))
         self._table.replace(old, new)
         if new or old:
-            self._parts.windows.count(self._translator.cases(new), self._translator.cases(old))
+            self._parts.count(self._translator.cases(new), self._translator.cases(old))
 
     def _is_closed(self, cell: rows.Cell) -> bool:
         """Whether a cell is too old to change. Past its TTL the job would count it afresh."""

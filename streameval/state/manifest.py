@@ -12,7 +12,7 @@ from streameval.errors import StateError
 from streameval.state.disk import damaged
 from streameval.state.runs import RunFile
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FORMAT_1_SECTION = "format_1"
 """Holds all that a format 1 manifest and its `series` table did, for the engine to migrate."""
 Section = TypeVar("Section")
@@ -67,7 +67,7 @@ def read_manifest(db: sqlite3.Connection, folder: Path) -> Manifest:
     manifest = msgspec.json.decode(json, type=Manifest)
     if version == 1 and {sql for *_, sql in schema}.issuperset(_FORMAT_1_TABLES):
         return _from_format_1(db, manifest, msgspec.json.decode(json)["checkpoint"])
-    if version != FORMAT_VERSION or manifest.schema != _schema_checksum(db):
+    if version < 2 or manifest.schema != _schema_checksum(db):
         raise damaged(folder, "its tables are not those that it was saved with")
     return manifest
 

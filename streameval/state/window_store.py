@@ -1,12 +1,11 @@
 """One window's counts. Its steps live in the database; memory holds only their total."""
 
 import sqlite3
-import threading
 from collections.abc import Iterator
 
 import numpy as np
-import zstandard
 
+from streameval.core.packing import packed, unpacked
 from streameval.core.tally import STEP, Tally
 from streameval.core.types import LONG_AGO, MINUTE
 from streameval.core.windows import Window
@@ -15,17 +14,6 @@ from streameval.state.database import Database
 _CHUNKS_PER_STEP = 8
 _PAGE = 10 * MINUTE
 _PAGES_AT_ONCE, _CELLS_AT_ONCE = 200, 50_000
-
-
-class _Codec(threading.local):
-    """Each thread's zstd contexts. They are too large to keep a pair for every window."""
-
-    def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
-        self.decompress = zstandard.ZstdDecompressor().decompress
-
-
-_CODEC = _Codec()
 
 
 class WindowStore:
@@ -109,15 +97,15 @@ class WindowStore:
         if chunks >= _CHUNKS_PER_STEP:
             cells = Tally.sum([*self._read(upcoming, step, step + 1), cells]).occupied()
             self._delete(upcoming, step, step + 1)
-        packed = _packed(cells.at_steps(cells.keys[STEP] - step))
+        chunk = packed(cells.at_steps(cells.keys[STEP] - step))
         self._db.execute(
             "INSERT INTO chunks (series, upcoming, step, cells) VALUES (?, ?, ?, ?)",
-            (self._number, upcoming, step, _CODEC.compress(packed)),
+            (self._number, upcoming, step, chunk),
         )
 
     def _read(self, upcoming: bool, start: int, stop: int) -> Iterator[Tally]:
         for step, blob in self._run("SELECT step, cells", upcoming, start, stop):
-            cells = _unpacked(_CODEC.decompress(blob))
+            cells = unpacked(blob)
             yield cells.at_steps(cells.keys[STEP] + step)
 
     def _take_upcoming(self, stop: int) -> list[Tally]:
@@ -139,16 +127,3 @@ class WindowStore:
             f"{verb} FROM chunks WHERE series = ? AND upcoming = ? AND step >= ? AND step < ?",
             (self._number, upcoming, start, stop),
         )
-
-
-def _packed(cells: Tally) -> bytes:
-    """Each row's first bytes, then its second ones and so on: most of those runs are zeros."""
-    rows = np.empty((8, len(cells)), "<i8")
-    rows[:4], rows[4:].view("<f8")[:] = cells.keys, cells.sums
-    return rows.view(np.uint8).reshape(8, -1, 8).transpose(0, 2, 1).tobytes()
-
-
-def _unpacked(packed: bytes) -> Tally:
-    planes = np.frombuffer(packed, np.uint8).reshape(8, 8, -1)
-    rows = planes.transpose(0, 2, 1).copy().view("<i8")[..., 0]
-    return Tally(rows[:4], rows[4:].view("<f8"))

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from streameval.core.dictionary import Name
 from streameval.core.events import expand_ranges
-from streameval.core.matching import Timeline
+from streameval.core.matching import SortedRows
 from streameval.core.types import Ints, Mask
 
 ANCHORS = 4
@@ -72,7 +72,7 @@ def pair_up(scorings: Scorings, counted: Ints, wait: int) -> tuple[Ints, Ints]:
     """
     own = scorings.take(counted)
     anchors = np.flatnonzero(_are_anchors(own, scorings, wait) & (own.rank < own.rank.max()))
-    first, stop = Timeline(own.id, own.time).within(wait, own.id[anchors], own.time[anchors])
+    first, stop = SortedRows(own.id, own.time).within(wait, own.id[anchors], own.time[anchors])
     anchors, partners = np.repeat(anchors, stop - first), expand_ranges(first, stop - first)
     below = own.rank[partners] > own.rank[anchors]
     return anchors[below], partners[below]
@@ -87,6 +87,6 @@ def _are_anchors(own: Scorings, rivals: Scorings, wait: int) -> Mask:
         if not len(unsure):
             break
         rival = rivals.take(rivals.rank == rank)
-        first, stop = Timeline(rival.id, rival.time).within(wait, own.id[unsure], own.time[unsure])
+        first, stop = SortedRows(rival.id, rival.time).within(wait, own.id[unsure], own.time[unsure])
         outranked_by[unsure] += stop > first
     return outranked_by < ANCHORS

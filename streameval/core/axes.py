@@ -1,0 +1,32 @@
+"""Several named whole numbers that share one key of a cell."""
+
+import math
+
+import numpy as np
+
+from streameval.core.types import Array, Ints
+
+
+class Axes:
+    """Axes in the order of their place value, each with its size. The first may have none.
+
+    >>> slots = Axes(value=None, flagged=2, positive=2)
+    >>> key = slots.pack(value=np.array([7]), flagged=1)
+    >>> key.tolist(), slots.read("value", key).tolist(), slots.read("positive", key).tolist()
+    ([30], [7], [0])
+    """
+
+    def __init__(self, **sizes: int | None) -> None:
+        self._sizes = sizes
+        lower = [size or 0 for size in sizes.values()]
+        self._units = {name: math.prod(lower[n + 1 :]) for n, name in enumerate(sizes)}
+
+    def pack(self, **places: Array | int) -> Ints:
+        """The keys of these places. An axis that is left out is at 0."""
+        terms = (np.asarray(place, np.int64) * self._units[name] for name, place in places.items())
+        return np.asarray(sum(terms), np.int64)
+
+    def read(self, name: str, keys: Ints) -> Ints:
+        """The place of each key on one axis."""
+        size, places = self._sizes[name], keys // self._units[name]
+        return places if size is None else places % size

@@ -1,0 +1,241 @@
+"""From the join's cases to changes of the timeline's cells."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from msgspec import Struct
+
+from streameval.core.cases import Cases, Outcomes
+from streameval.core.class_outcomes import ClassOutcomes, ClassRule, given_classes
+from streameval.core.dictionary import Name
+from streameval.core.events import Events, segment_numbers, starts_of_runs
+from streameval.core.matching import Matches
+from streameval.core.production import Production
+from streameval.core.rules import Rules, known_at
+from streameval.core.tally import Tally, weighing
+from streameval.core.timeline.cells import (
+    BY_CLASS,
+    BY_CONFUSION,
+    CONFUSIONS,
+    SLOTS,
+    WHOLE,
+    Cell,
+    age_band,
+    segment_group,
+)
+from streameval.core.types import LONG_AGO, SECOND, Array, Floats, Ints, Mask
+
+LATE_BINS_PER_DOUBLING = 4
+"""A late label's bin is by its delay as a multiple of `label_wait`."""
+
+
+class Era(Struct, frozen=True, omit_defaults=True):
+    """The settings under which the predictions from some time on are counted, for good."""
+
+    rules: Rules
+    production: Production
+    class_rule: ClassRule | None = None
+    since: int = LONG_AGO
+    has_amounts: bool = False
+    hides_outcomes: bool = False
+    """Whether `outcome_weight` is set."""
+
+    def is_like(self, other: "Era", model: Name) -> bool:
+        """Whether a model version's hits and misses mean the same in both."""
+
+        def meaning(era: Era) -> tuple[object, ...]:
+            rules, by_class = era.rules, era.class_rule and era.class_rule.own
+            return rules.positive, rules.negative, rules.missing_is_negative, by_class
+
+        return meaning(self) == meaning(other) and self.production.agrees(other.production, model)
+
+
+def pairwise_eras(eras: Sequence[Era]) -> list[tuple[Era, int]]:
+    """Each era, with the time at which it ends."""
+    return list(zip(eras, [*(era.since for era in eras[1:]), -LONG_AGO], strict=False))
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Events that each add to one cell of the timeline, as columns."""
+
+    made_at: Ints
+    known_at: Ints
+    """When the service could first know of it, had each event come at its own time."""
+    model: Array
+    cell: Array | int
+    sums: Sequence[Array | None]
+    """What each adds to the four sums, as `Tally.of_rows` takes them."""
+    segments: Sequence[tuple[int, Array]] = ()
+    """Each segment's number, with each row's code in it. The code 0 is no value."""
+    group: int = WHOLE
+    code: Array | int = 0
+
+    def changes(self, step: int, since: int = LONG_AGO, until: int = -LONG_AGO) -> Iterator[Tally]:
+        """Their cells in steps of this length, for the predictions of `since` to `until`."""
+        if not len(self.made_at):
+            return
+        seconds = step // SECOND
+        known, made = (self.known_at // step + 1) * seconds, self.made_at // step * seconds
+        age = 0 if self.known_at is self.made_at else age_band(self.known_at - self.made_at)
+        in_era = (self.made_at >= since) & (self.made_at < until)
+        groups = [(self.group, self.code, in_era)]
+        groups += [(segment_group(n), codes, in_era & (codes > 0)) for n, codes in self.segments]
+        for group, code, wanted in groups:
+            slot = SLOTS.pack(code=code, group=group, age=age, cell=self.cell)
+            keys, sums = [known, made, self.model, slot], self.sums
+            if not wanted.all():
+                keys = [np.broadcast_to(key, wanted.shape)[wanted] for key in keys]
+                sums = [None if column is None else column[wanted] for column in sums]
+            yield Tally.of_rows(keys, sums)
+
+
+def rows_of(cases: Cases, era: Era) -> Iterator[Rows]:
+    """All that the cases add to the timeline. It follows from each id's own events alone."""
+    if cases.outcomes.count is not None:
+        yield from _summed_outcomes(cases.outcomes, era)
+        return
+    yield from _predictions(cases, era)
+    yield from _outcomes(cases, era)
+    yield from _labels(cases.matches, cases.rules)
+
+
+def directions(score: Floats) -> Floats:
+    """A point on the unit sphere for each score, which is as good as random but the same for
+    equal scores. The mean of many is near 0 unless one score has a large share."""
+    mixed = np.ascontiguousarray(score + 0.0, np.float64).view(np.uint64)
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(multiplier)
+    return np.asarray(_SPHERE.take((mixed >> np.uint64(52)).view(np.int64), axis=1))
+
+
+def _fibonacci_sphere(points: int) -> Floats:
+    """Evenly spread points. They are rounded so that their sums are exact in any order."""
+    height = 1 - (2 * np.arange(points) + 1) / points
+    angle, radius = np.pi * (3 - np.sqrt(5)) * np.arange(points), np.sqrt(1 - height**2)
+    return np.round(np.array([radius * np.cos(angle), radius * np.sin(angle), height]) * 256) / 256
+
+
+_SPHERE = _fibonacci_sphere(2**12)
+
+
+def _predictions(cases: Cases, era: Era) -> Iterator[Rows]:
+    events, is_binary = cases.predictions.events, cases.rules.task == "binary"
+    time, weight = events["time"], events.columns.get("weight")
+    flagged = cases.predictions.flagged(era.production) if is_binary else 0
+    made = Rows(time, time, events["model"], flagged + Cell.PASSED, weighing(weight))
+    made = replace(made, segments=_segments(events))
+    yield made
+    if era.hides_outcomes:
+        observable = events["weight"] * events["outcome_weight"]
+        sums = weighing(observable, count=(observable > 0).astype(np.float64))
+        yield replace(made, cell=flagged + Cell.OBSERVABLE_PASSED, sums=sums, segments=())
+    score, is_scored = _one_score(events)
+    if is_scored.any():
+        sums = [is_scored, *(directions(score) * is_scored)]
+        yield replace(made, cell=Cell.SCORE_DIRECTION, sums=sums)
+    if not is_binary:
+        row, code = given_classes(cases, era.class_rule)
+        when, sums = time[row], weighing(None if weight is None else weight[row])
+        yield Rows(when, when, made.model[row], Cell.FLAGGED, sums, group=BY_CLASS, code=code)
+
+
+def _one_score(events: Events) -> tuple[Floats, Mask]:
+    """A number that stands for all of each prediction's scores, and whether it has any."""
+    scores = events.lists_of("scores")
+    by_class = scores.flat * np.sqrt(events.lists_of("scored").flat + 1.0)
+    score = events["score"] + np.bincount(scores.rows, by_class, len(events))
+    return score, (events["unscored"] == 0) | (scores.lengths > 0)
+
+
+def _outcomes(cases: Cases, era: Era) -> Iterator[Rows]:
+    outcomes = cases.outcomes
+    known = _class_known_at(cases.matches, cases.rules)[outcomes.rows]
+
+    def rows(of: Outcomes, known_at: Ints, cell: Array | int) -> Rows:
+        segments = _segments(of.predictions.events, of.rows)
+        return Rows(of["time"], known_at, of.model, cell, weighing(of.weight), segments)
+
+    if cases.rules.task == "binary":
+        cell = outcomes.matrix_cell(era.production)
+        yield (plain := rows(outcomes, known, cell))
+        if era.has_amounts:
+            amount, has_amount = cases.amounts
+            value = amount if outcomes.weight is None else amount * outcomes.weight
+            sums = weighing(value, count=(value > 0).astype(np.float64))
+            yield replace(plain, cell=cell + Cell.TN_AMOUNT, sums=sums)
+            yield rows(outcomes.take(~has_amount), known[~has_amount], Cell.NO_AMOUNT)
+        return
+    yield rows(outcomes, known, Cell.OUTCOME)
+    classes = ClassOutcomes.of(cases, era.class_rule)
+    place, code, cell = classes.against_rest()
+    yield (pooled := rows(outcomes.take(place), known[place], cell))
+    yield replace(pooled, group=BY_CLASS, code=code, segments=())
+    if cases.rules.task == "multiclass":
+        wrong = np.flatnonzero(~classes.right)
+        pair = CONFUSIONS.pack(actual=classes.actual + 1, predicted=classes.predicted + 1)[wrong]
+        errors = rows(outcomes.take(wrong), known[wrong], Cell.FN)
+        yield replace(errors, group=BY_CONFUSION, code=pair, segments=())
+
+
+def _summed_outcomes(outcomes: Outcomes, era: Era) -> Iterator[Rows]:
+    """Outcomes that another system has summed, and dated by the end of their own step."""
+    parts = [(segment_group(n), some, codes) for n, some, codes in outcomes.by_segment()]
+    for group, some, code in [(WHOLE, outcomes, np.array(0)), *parts]:
+        known_at, cell = some.time - 1, some.matrix_cell(era.production)
+        made_at, sums = known_at - era.rules.shortest_delay, weighing(some.weight, some.count)
+        yield Rows(made_at, known_at, some.model, cell, sums, group=group, code=code)
+
+
+def _class_known_at(matches: Matches, rules: Rules) -> Ints:
+    """When each prediction's present class became known. A repeated label changes nothing.
+
+    Where no label means negative, a prediction is a negative from the start until a label says
+    otherwise. Readers know that such counts are not mature before `label_wait`.
+    """
+    made_at = matches.predictions["time"]
+    if not matches.labelled.any():
+        return made_at
+    label_at = np.where(
+        matches.is_corrected, matches.events["time"][matches.latest_label], matches.first_label_time
+    )
+    is_known_later = matches.labelled
+    if rules.missing_is_negative and rules.task == "binary":
+        is_known_later, label_at = matches.positive, matches.first_positive_time
+    return np.where(is_known_later, known_at(made_at, label_at), made_at)
+
+
+def _segments(events: Events, rows: Ints | slice = slice(None)) -> list[tuple[int, Array]]:
+    return [(number, events[column][rows]) for number, column in segment_numbers(events).items()]
+
+
+def _labels(matches: Matches, rules: Rules) -> Iterator[Rows]:
+    """How the labels met their predictions. Already joined records have nothing to tell."""
+    events, label = matches.events, matches.label_rows
+    counted = events["model"][label] == 0
+    cell = np.where(matches.label_matched, Cell.MATCHED_LABEL, Cell.UNMATCHED_LABEL)
+    code = np.zeros(len(label), np.int64)
+    if len(matches.prediction_rows) and not matches.label_matched.all():
+        late, prediction = _late_labels(matches)
+        time, wait = events["time"], rules.label_wait
+        delay = time[label[late]] - time[prediction]
+        code[late] = LATE_BINS_PER_DOUBLING * np.log2(delay / wait)
+        following = np.minimum(prediction + 1, len(time) - 1)
+        had_label = (events["label"][following] != 0) & (time[following] - time[prediction] <= wait)
+        cell[late] = np.where(had_label, Cell.LATE_CORRECTION, Cell.LATE_LABEL)
+        meaning = rules.meaning_of(events["label"])
+        is_repeat = had_label & (meaning[label[late]] == meaning[label[late] - 1])
+        counted[late[is_repeat]] = False
+    time = matches.label_time[counted]
+    yield Rows(time, time, np.zeros_like(time), cell[counted], weighing(None), code=code[counted])
+
+
+def _late_labels(matches: Matches) -> tuple[Ints, Ints]:
+    """The places of the unmatched labels that follow a prediction of their id, and its row."""
+    events, lonely = matches.events, np.flatnonzero(~matches.label_matched)
+    ids, label = np.cumsum(starts_of_runs(events["id_high"], events["id_low"])), matches.label_rows
+    before = np.maximum(np.searchsorted(matches.prediction_rows, label[lonely]) - 1, 0)
+    prediction = matches.prediction_rows[before]
+    follows = (prediction < label[lonely]) & (ids[prediction] == ids[label[lonely]])
+    return lonely[follows], prediction[follows]
