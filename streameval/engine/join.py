@@ -178,7 +178,7 @@ class EventJoin:
                 events = found.take(timeline_order(found))
                 before = self._cases(events, rules, time, earlier.unknown(rules))
                 after = self._cases(events, rules, time)
-                parts.windows.count(after, retracted=before)
+                parts.count(after, retracted=before)
                 if parts.examples and rules == self._rules:
                     parts.examples.retract(after, before)
         if known != earlier and not known.awaited and (unknown := known.unknown(self._rules)):

@@ -87,6 +87,8 @@ def _are_anchors(own: Scorings, rivals: Scorings, wait: int) -> Mask:
         if not len(unsure):
             break
         rival = rivals.take(rivals.rank == rank)
-        first, stop = SortedRows(rival.id, rival.time).within(wait, own.id[unsure], own.time[unsure])
+        first, stop = SortedRows(rival.id, rival.time).within(
+            wait, own.id[unsure], own.time[unsure]
+        )
         outranked_by[unsure] += stop > first
     return outranked_by < ANCHORS

@@ -50,6 +50,10 @@ AGE_LIMITS = np.array(
 )
 """The oldest label of each band of ages. They are the ages at which people compare cohorts."""
 
+POSITIONS = 16
+"""An outcome's measure is the sixteenth of its band that its label's age is in. Their sum tells
+whether misses come before hits within one band."""
+
 SLOTS = Axes(code=None, group=2**12, age=len(AGE_LIMITS), cell=32)
 CONFUSIONS = Axes(actual=None, predicted=2**20)
 """The codes of `BY_CONFUSION`. Each class's code is 1 higher, since `OTHER_CODE` is -1."""
@@ -59,13 +63,17 @@ def segment_group(number: int) -> int:
     return _FIRST_SEGMENT + number
 
 
-def age_band(age: Ints | int) -> Ints:
-    """The band of each label's age.
+def band_and_position(age: Ints) -> tuple[Ints, Ints]:
+    """The band of each label's age, and which of its `POSITIONS` it is in.
 
-    >>> age_band(np.array([0, MINUTE, MINUTE + 1, 30 * DAY])).tolist()
-    [0, 0, 1, 10]
+    >>> [each.tolist() for each in band_and_position(np.array([0, MINUTE + 1, 30 * DAY]))]
+    [[0, 1, 10], [0, 0, 15]]
     """
-    return np.searchsorted(AGE_LIMITS, age)
+    if age.max(initial=0) <= MINUTE:
+        return np.zeros_like(age), np.zeros_like(age)
+    band = np.searchsorted(AGE_LIMITS, age)
+    youngest = np.append(0, AGE_LIMITS)[band]
+    return band, (age - youngest - 1) * POSITIONS // (AGE_LIMITS[band] - youngest) * (band > 0)
 
 
 @dataclass(frozen=True, eq=False)

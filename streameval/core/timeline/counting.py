@@ -21,7 +21,7 @@ from streameval.core.timeline.cells import (
     SLOTS,
     WHOLE,
     Cell,
-    age_band,
+    band_and_position,
     segment_group,
 )
 from streameval.core.types import LONG_AGO, SECOND, Array, Floats, Ints, Mask
@@ -78,13 +78,20 @@ class Rows:
             return
         seconds = step // SECOND
         known, made = (self.known_at // step + 1) * seconds, self.made_at // step * seconds
-        age = 0 if self.known_at is self.made_at else age_band(self.known_at - self.made_at)
+        age: Ints | int = 0
+        own_sums = self.sums
+        if self.known_at is not self.made_at:
+            age, position = band_and_position(self.known_at - self.made_at)
+            own_sums = [
+                *self.sums[:3],
+                position if self.sums[0] is None else position * self.sums[0],
+            ]
         in_era = (self.made_at >= since) & (self.made_at < until)
         groups = [(self.group, self.code, in_era)]
         groups += [(segment_group(n), codes, in_era & (codes > 0)) for n, codes in self.segments]
         for group, code, wanted in groups:
             slot = SLOTS.pack(code=code, group=group, age=age, cell=self.cell)
-            keys, sums = [known, made, self.model, slot], self.sums
+            keys, sums = [known, made, self.model, slot], own_sums
             if not wanted.all():
                 keys = [np.broadcast_to(key, wanted.shape)[wanted] for key in keys]
                 sums = [None if column is None else column[wanted] for column in sums]
@@ -114,7 +121,8 @@ def _fibonacci_sphere(points: int) -> Floats:
     """Evenly spread points. They are rounded so that their sums are exact in any order."""
     height = 1 - (2 * np.arange(points) + 1) / points
     angle, radius = np.pi * (3 - np.sqrt(5)) * np.arange(points), np.sqrt(1 - height**2)
-    return np.round(np.array([radius * np.cos(angle), radius * np.sin(angle), height]) * 256) / 256
+    exact = np.array([radius * np.cos(angle), radius * np.sin(angle), height])
+    return np.asarray(np.round(exact * 256) / 256)
 
 
 _SPHERE = _fibonacci_sphere(2**12)
@@ -146,7 +154,7 @@ def _one_score(events: Events) -> tuple[Floats, Mask]:
     scores = events.lists_of("scores")
     by_class = scores.flat * np.sqrt(events.lists_of("scored").flat + 1.0)
     score = events["score"] + np.bincount(scores.rows, by_class, len(events))
-    return score, (events["unscored"] == 0) | (scores.lengths > 0)
+    return score.astype(np.float64), (events["unscored"] == 0) | (scores.lengths > 0)
 
 
 def _outcomes(cases: Cases, era: Era) -> Iterator[Rows]:

@@ -27,13 +27,16 @@ class Maturity:
     """At the age 0 and then at each of `limits`."""
 
     @classmethod
-    def learn(cls, cells: Cells, kinds: Collection[int], ages: Ints, wait: int) -> "Maturity":
-        """`ages` has the age of the end of each period that the cells were read by."""
-        limits, bands = np.minimum(AGE_LIMITS, wait), len(AGE_LIMITS)
-        axes = (cells.period, len(ages)), (cells.age, bands)
-        everything = cells.tally.table(*axes)[COUNT].sum(axis=1)
-        own = np.where(np.isin(cells.cell, list(kinds)), cells.period, -1)
-        by_age = cells.tally.table((own, len(ages)), axes[1])[COUNT].cumsum(axis=1)
+    def of(cls, cells: Cells, kinds: Collection[int], ages: Ints, wait: int) -> "Maturity":
+        """Of some kinds of cell. `ages` has that of the end of each period that was read."""
+        cells = cells.where(cell=kinds)
+        by_age = cells.tally.table((cells.period, len(ages)), (cells.age, len(AGE_LIMITS)))[COUNT]
+        return cls.learn(by_age, by_age.sum(axis=1), ages, wait)
+
+    @classmethod
+    def learn(cls, counts: Floats, everything: Floats, ages: Ints, wait: int) -> "Maturity":
+        """From counts by period and band, and each period's outcomes of any kind and its age."""
+        limits, by_age = np.minimum(AGE_LIMITS, wait), counts.cumsum(axis=1)
         is_among_oldest = everything.cumsum() - everything < _FEWEST_OUTCOMES
         has_passed = (ages[:, None] >= limits[1:]) | is_among_oldest[:, None]
         before, after = (

@@ -87,14 +87,18 @@ class Timeline:
         return np.unique(np.concatenate(pieces))
 
     @cached_property
+    def first_day(self) -> int | None:
+        """The start of a day before which there is no count, or None if there is none at all."""
+        days = [*self.pages.get(Tier(DAY, of_parts=False), ())]
+        days += [floor(int(each.made_at.min()), DAY) for each in self._recent[False] if len(each)]
+        return min(days, default=None)
+
+    @cached_property
     def first(self) -> int | None:
         """The start of the earliest step that has a count, or None if there is none."""
-        days = self.pages.get(Tier(DAY, of_parts=False), {})
-        starts = [min(days)] if days else []
-        starts += [floor(int(each.made_at.min()), DAY) for each in self._recent[False] if len(each)]
-        if not starts:
+        if self.first_day is None:
             return None
-        edges = self.edges(min(starts), self.now, self._tiers(of_parts=False)[0].step)
+        edges = self.edges(self.first_day, self.now, self._tiers(of_parts=False)[0].step)
         found = (cells.period.min() for cells in self.over(edges) if len(cells))
         return int(edges[min(found, default=0)])
 
