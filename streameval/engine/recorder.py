@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from streameval.core.aggregates.base import Setup
 from streameval.core.cases import Cases
-from streameval.core.rules import Rules
+from streameval.core.rules import GRACE, Rules
 from streameval.core.tally import STEP, Tally
 from streameval.core.timeline.cells import Cells
 from streameval.core.timeline.counting import Era, Rows, pairwise_eras, rows_of
@@ -30,6 +30,8 @@ _MOST_WAITING_PIECES, _MOST_WAITING_CELLS = 128, 100_000
 @dataclass
 class SavedTimeline:
     eras: list[Era] = field(default_factory=list)
+    closed_eras: set[int] = field(default_factory=set)
+    """By their `since`."""
     step: int = 0
     """The finest."""
     passed: int | None = None
@@ -70,12 +72,18 @@ class Recorder:
         self._open_eras = pairwise_eras(saved.eras)
 
     def open_rules(self, watermark: int | None, max_lateness: int) -> set[Rules]:
-        """Those of the eras whose predictions are not all final, which the join must keep up."""
-        self._open_eras = [
-            (era, until)
-            for era, until in pairwise_eras(self.saved.eras)
-            if era.rules.final_before(watermark or LONG_AGO, max_lateness) < until
-        ]
+        """Those of the eras whose counts can still change, which the join must keep up.
+
+        An era closes once its predictions are final. After an edit that shortened the wait, it
+        closes with the grace, so that the edit frees the disk as soon as it cannot be undone.
+        """
+        now, wait = watermark or LONG_AGO, self.saved.eras[-1].rules.label_wait
+        eras = pairwise_eras(self.saved.eras)
+        for era, until in eras:
+            is_given_up = era.rules.label_wait > wait and now >= until + GRACE
+            if is_given_up or era.rules.final_before(now, max_lateness) >= until:
+                self.saved.closed_eras.add(era.since)
+        self._open_eras = [each for each in eras if each[0].since not in self.saved.closed_eras]
         return {era.rules for era, _ in self._open_eras}
 
     def count(self, added: Cases, retracted: Cases | None = None) -> None:
