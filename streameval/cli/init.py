@@ -50,7 +50,7 @@ def init(
     earlier = partial(earlier_records, settings.kafka, topics[predictions].batches)
     proposal = propose(sections, topics[predictions], topics[labels] if labels else None, earlier)
 
-    typer.echo(proposal.text, nl=False)
+    typer.echo(proposal.text.encode(), nl=False)
     notes = [*proposal.notes]
     if guesses := proposal.keys(Basis.GUESS):
         notes.append(f"These are guesses, so check them: {', '.join(guesses)}.")

@@ -31,7 +31,7 @@ def draft(heading: str, sections: Mapping[str, Any], name: str, choices: Sequenc
             section = section.setdefault(parent, {})
         section[key] = choice
     lines = [*_comment(heading, ""), *_lines({**sections, "evaluations": {name: tree}}, "")]
-    alerts = "A fall in recall or precision alerts with no setting. For a fixed floor too:"
+    alerts = "A fall in recall alerts with no setting. For a fixed floor too:"
     lines += [*_comment(alerts, "    "), "    # alerts: {min_recall: 0.85}"]
     return "\n".join(lines) + "\n"
 
@@ -48,7 +48,7 @@ def _lines(section: Mapping[str, Any], indent: str) -> Iterator[str]:
         start = f"{indent}{_scalar(str(key))}:"
         if isinstance(value, Choice):
             yield from _comment(_MARKS.get(value.basis, "") + value.reason, indent)
-            text = FILL_IN if value.basis is Basis.MISSING else _value(value.value)
+            text = FILL_IN if value.value is None else _value(value.value)
             off = "# " * (value.basis is Basis.OPTIONAL)
             yield f"{indent}{off}{start.lstrip()} {text.replace('${', '$${')}"
         elif isinstance(value, dict) and value:

@@ -118,6 +118,8 @@ def propose(
     sampled = " and ".join(f"{counted(size, 'record')} of {topic}" for topic, size in sizes.items())
     heading = f"Made by `streameval init` from {sampled}. Check each GUESS."
     text, notes = draft(heading, shown, name, choices), []
+    if weight := found.get("predictions.weight"):
+        notes.append(weight.reason)
     if variables:
         notes.append(f"Secrets are left out. Set the environment variables {listed(variables)}.")
     if all(choice.basis is not Basis.MISSING for choice in choices):

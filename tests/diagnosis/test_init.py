@@ -79,6 +79,7 @@ def test_it_reads_what_the_shipped_example_reads(example):
     # Nothing in the records proves that a missing label is a negative, or a prompt a version.
     assert found.guesses <= {"labels.label", "missing_label", "predictions.version"}
     assert ("labels.label" in found.guesses) == (theirs.missing_label == "negative")
+    assert any("`weight`" in note for note in found.notes) == theirs.weighted
 
 
 def test_every_example_is_tried():
@@ -263,6 +264,10 @@ def test_no_secret_in_the_settings_is_printed(monkeypatch):
     for kept in ('"${KAFKA_SASL_PASSWORD}"', '"${KEY}"', '"${UNSET}"', "40000", "username: ada"):
         assert kept in found.text
     assert "KAFKA_SASL_PASSWORD, UNSET" in found.notes[0]
+
+
+def test_odd_values_in_a_list_stop_nothing():
+    assert not drafted(predictions(lambda c: {"huge": [10**400, 0.5]}), labels()).guesses
 
 
 def test_it_says_what_its_configuration_would_reject():

@@ -162,7 +162,10 @@ def _hints(free: Sequence[Column], *, is_binary: bool) -> Iterator[Choice]:
     for column in [c for c in numbers if c.is_named(names.AMOUNT) and is_binary][:1]:
         why = "If this is what a case is worth, precision and recall are also given in money."
         yield Choice("predictions.amount", column.path, Basis.OPTIONAL, why)
-    for column in [c for c in free if c.is_named(names.WEIGHT) and not c.words & names.INPUT][:1]:
-        why = f"If {column.path} marks a sample or a holdout, the counts are wrong without "
-        why += "`weight` or `outcome_weight`."
-        yield Choice("predictions.weight", column.path, Basis.OPTIONAL, why)
+    marks = (c for c in free if c.is_named(names.WEIGHT) and not c.words & names.INPUT)
+    for column in [c for c in marks if c.holds(bool) or c in numbers][:1]:
+        why = (
+            f"If {column.path} marks a sample or a holdout, the counts are wrong until you set "
+            "`weight` or `outcome_weight`."
+        )
+        yield Choice("predictions.weight", None, Basis.OPTIONAL, why)

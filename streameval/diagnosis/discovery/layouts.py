@@ -11,10 +11,12 @@ from streameval.diagnosis.discovery import names
 from streameval.diagnosis.discovery.choice import Basis, Choice
 from streameval.diagnosis.discovery.survey import Column, Survey
 
+# Every pair of layouts is searched, so these keep that to seconds.
 _MOST_KINDS = 5
 _MOST_LISTS = 4
-_ROUNDING = 0.02
 _MOST_EVENTS = 20_000
+_ROUNDING = 0.02
+"""How far from 1 the sum of rounded probabilities may be."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +93,8 @@ def _may_be_rows(column: Column) -> bool:
     if column.name == ["shape"] or column.path.endswith("}"):
         return False
     lists = [value for value in column.present if isinstance(value, list) and value]
-    are_numbers = all(type(item) in (int, float) for own in lists for item in own)
-    return not (are_numbers and all(abs(sum(own) - 1) < _ROUNDING for own in lists))
+    are_shares = all(type(n) in (int, float) and 0 <= n <= 1 for own in lists for n in own)
+    return not (are_shares and all(abs(sum(own) - 1) < _ROUNDING for own in lists))
 
 
 def _is_of_a_row(path: str) -> bool:
