@@ -52,7 +52,7 @@ def test_an_evaluation_without_the_key_says_so(engine_with, seen):
 
 def test_evaluate_reads_its_column_as_text(seen, tmp_path):
     file = tmp_path / "scores.csv"
-    file.write_text("score,label,User Id\n0.1,1,007\n0.2,0,7\n0.3,1,\n0.4,0,NA\n")
+    file.write_text("score,label,User Id\n0.1,1,007\n0.2,0,7e1\n0.3,1,\n0.4,0,NA\n")
     options = ["--score", "score", "--label", "label", "--entity", "user_id"]
     assert CliRunner().invoke(app, ["evaluate", str(file), *options]).exit_code == 0
-    assert seen == {0.1: fingerprint("007"), 0.2: fingerprint("7"), 0.3: 0, 0.4: 0}
+    assert seen == {0.1: fingerprint("007"), 0.2: fingerprint("7e1"), 0.3: 0, 0.4: 0}
