@@ -77,10 +77,7 @@ def serve(config: Config, feeds: Feeds, files: ConfigFiles | None = None) -> Non
                     "streameval %s: the page is at %s/ and metrics at %s/metrics",
                     *(__version__, url, url),
                 )
-                for folder in unused_folders(config.state_dir, config.evaluations):
-                    logger.warning(
-                        "no evaluation uses %s; it is kept until `streameval reset`", folder
-                    )
+                _mention_what_does_not_run(config, files)
                 _apply(supervisor, config, files)
                 _supervise(supervisor, signals, files)
         finally:
@@ -117,20 +114,27 @@ def _supervise(
 
 
 def _reload(supervisor: Supervisor, files: ConfigFiles) -> None:
+    """Logs one record, whatever comes of it."""
     try:
         files.reload()
     except StreamevalError as error:
-        logger.error("reload refused, so nothing changed: %s", error)
         supervisor.config_status = files.status()
+        logger.error("reload refused, so nothing changed: %s", error)
         return
     gc.collect()  # What earlier reloads ended is old, and could wait long for a full collection.
-    changes = _apply(supervisor, files.running.config, files, occasion="reload refused a file: ")
-    told = [f"{how} {', '.join(names)}" for how, names in changes.items()]
-    logger.info("reloaded: %s", "; ".join(told) or "nothing changed")
+    changes = _apply(supervisor, files.running.config, files)
+    told = "; ".join(f"{how} {', '.join(names)}" for how, names in changes.items())
+    refusals = "\n".join(map(files.running.explanation, files.running.refused))
+    if not refusals:
+        logger.info("reloaded: %s", told or "nothing changed")
+    elif told:
+        logger.error("reloaded: %s; refused: %s", told, refusals)
+    else:
+        logger.error("reload refused, so nothing changed: %s", refusals)
 
 
 def _apply(
-    supervisor: Supervisor, config: Config, files: ConfigFiles | None, occasion: str = ""
+    supervisor: Supervisor, config: Config, files: ConfigFiles | None
 ) -> dict[str, list[str]]:
     """Puts a configuration into effect, and gives the names of the evaluations that it changes."""
     if warning := exposed_ids_warning(config):
@@ -138,7 +142,13 @@ def _apply(
     if files:
         files.remember()
         supervisor.config_status = files.status()
-        for file in files.running.refused:
-            logger.error("%s%s", occasion, files.running.explanation(file))
         supervisor.abandon(removed_states(files.running))
     return supervisor.apply(config)
+
+
+def _mention_what_does_not_run(config: Config, files: ConfigFiles | None) -> None:
+    if files:
+        for file in files.running.refused:
+            logger.error("%s", files.running.explanation(file))
+    for folder in unused_folders(config.state_dir, config.evaluations):
+        logger.warning("no evaluation uses %s; it is kept until `streameval reset`", folder)

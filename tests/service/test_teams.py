@@ -2,14 +2,16 @@
 
 import json
 import tarfile
+from urllib.request import Request
 
 import pytest
 
 from streameval.state.directory import evaluation_folder
+from tests.deploy.promtool import RULES
 from tests.support.heavy import Heavy
 from tests.support.programs import eventually
 from tests.support.prometheus import running_prometheus
-from tests.support.service import Service, streameval
+from tests.support.service import Service, fetch, streameval
 from tests.support.topics import await_confusion
 
 
@@ -60,7 +62,7 @@ def test_an_unclosed_brace_stops_nobody(teams, tmp_path):
     assert [each["name"] for each in refused] == ["ads.yaml", "new.yaml"]
 
     (teams.config / "fraud.yaml").unlink()
-    teams.reload()
+    assert teams.reload().startswith("reloaded: removed fraud; refused: ads.yaml runs as")
     eventually(lambda: '"fraud"' not in teams.scrape().text)
     assert teams.run("check").returncode == 2
     assert teams.run("backup", tmp_path / "all.tar").returncode == 0
@@ -84,9 +86,13 @@ def test_a_backup_saves_the_others_beside_a_flipped_byte(teams, tmp_path):
     assert teams.run("backup", archive, "--evaluation", "fruad").returncode == 2
 
 
-def test_the_files_are_private_and_lose_deleted_ids(teams, tmp_path):
+def test_ids_are_private_and_leave_the_files_once_deleted(teams, tmp_path):
     archive = tmp_path / "all.tar"
     assert b"customer-1" in teams.on_disk("fraud") and b"customer-2" in teams.on_disk("ads")
+    examples = f"{teams.url}/api/v1/examples"
+    assert "customer-1" in fetch(examples)[1]
+    assert fetch(Request(examples, headers={"Host": "other.example"}))[0] == 403
+
     (teams.config / "ads.yaml").unlink()
     assert teams.run("backup", archive, "--evaluation", "ads").returncode == 0
     assert b"customer" not in archive.read_bytes()
@@ -98,6 +104,30 @@ def test_the_files_are_private_and_lose_deleted_ids(teams, tmp_path):
     teams.topics.label(["customer-1"], label=0)
     eventually(lambda: b"customer-1" not in teams.on_disk("fraud"), timeout_s=60)
     assert b"customer-2" in teams.on_disk("fraud")
+
+
+def test_the_alert_of_a_removed_evaluation_ends_and_another_s_outlasts_a_restart(teams, tmp_path):
+    for name in ("ads", "fraud"):
+        teams.write(name, alerts={"min_recall": 0.9})
+    teams.reload()
+    teams.topics.predict(range(500), score=0.1)
+    teams.topics.label(range(500))
+    with running_prometheus([teams.address], tmp_path, rule_files=[str(RULES)]) as prometheus:
+
+        def failing():
+            alerts = prometheus.query('ALERTS_FOR_STATE{alertname="StreamevalRecallBelowFloor"}')
+            return {labels["evaluation"]: since for labels, since in alerts}
+
+        eventually(lambda: len(failing()) == 2)
+        expected = {"fraud": failing()["fraud"]}
+        (teams.config / "ads.yaml").unlink()
+        teams.reload()
+        eventually(lambda: failing() == expected)
+        teams.kill()
+        eventually(lambda: bool(prometheus.query("streameval:evaluation:away")))
+        teams.start()
+        eventually(lambda: bool(prometheus.query("streameval:replica:current")))
+        assert failing() == expected, "it has been firing since the same time"
 
 
 def test_prometheus_follows_a_healthy_evaluation_beside_a_thousand_tags(topics, tmp_path):
