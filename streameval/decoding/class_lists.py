@@ -11,6 +11,8 @@ from streameval.sources.literals import spelled_list
 NAME_KEYS = ("labels", "classes", "names", "class_names", "displayNames")
 """What services call the list of classes that they send beside a list of scores."""
 _SCORE_KEYS = ("scores", "confidences", "probabilities")
+ITEM_NAME_KEYS = ("label", "name", "class", "category", "Name")
+_ITEM_SCORE_KEYS = ("score", "confidence", "probability", "Score")
 _LIST_KEYS = ("choices", "labels", "classes", "tags")
 """What labelling tools call the one member of an object that holds a list of classes."""
 _FLAGS: dict[Any, bool] = {1: True, 0: False} | {
@@ -189,7 +191,11 @@ def _labelled_scores(items: list[Any]) -> dict[Any, Any]:
     {'joy': 0.9}
     """
     try:
-        return _distinct([item["label"] for item in items], [item["score"] for item in items])
+        name, score = (
+            next((key for key in keys if not items or key in items[0]), keys[0])
+            for keys in (ITEM_NAME_KEYS, _ITEM_SCORE_KEYS)
+        )
+        return _distinct([item[name] for item in items], [item[score] for item in items])
     except (KeyError, TypeError):
         raise ValueError("has an item that is not a `label` with its `score`") from None
 

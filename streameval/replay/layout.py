@@ -10,7 +10,7 @@ from typing import Any
 from streameval.config.labels import label_text
 from streameval.config.root import Limits
 from streameval.decoding.class_columns import stems
-from streameval.decoding.class_lists import NAME_KEYS, is_flag_vector, names_scores
+from streameval.decoding.class_lists import ITEM_NAME_KEYS, NAME_KEYS, is_flag_vector, names_scores
 from streameval.decoding.json_values import parse_json
 from streameval.errors import ConfigError
 from streameval.replay.options import EvaluateOptions, Layout, column_path
@@ -105,9 +105,13 @@ class FileLayout(Layout):
         for cell in self._cells(given):
             if self._options.task == "multilabel" or given in self._options.class_scores:
                 cell = _listed(cell)
+            if is_flag_vector(cell):
+                continue
             for item in cell if isinstance(cell, list | dict) else [cell]:
-                name = item.get("label") if isinstance(item, dict) else item
-                if isinstance(name, str | int) and not is_flag_vector(cell):
+                name = item
+                if isinstance(item, dict):
+                    name = next(filter(None, map(item.get, ITEM_NAME_KEYS)), None)
+                if isinstance(name, str | int):
                     found.add(label_text(name))
         return found
 

@@ -18,6 +18,7 @@ _AMOUNT = re.compile(
 _WHOLE = re.compile(r"\d*|[1-9]\d{0,2}(\D)(?:\d{2,3}\1)*\d{3}")
 _CODES = {"\u20ac": "EUR", "EURO": "EUR", "EUROS": "EUR", "\xa3": "GBP", "$": "USD", "US$": "USD"}
 _THREE_DECIMALS = {"BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND"}
+_ALWAYS_POINT = {"USD", "GBP"}
 _LONGEST = 60
 
 
@@ -83,15 +84,15 @@ class MoneyColumn:
             return numbers[0]
         whole, fraction = numbers
         marks = self._marks
-        # Whoever writes 80 for a whole amount does not write 1.250 for 1.25.
-        looks_whole = self._has_whole_numbers and whole.endswith("0")
         if not marks and amount.currency and amount.currency not in _THREE_DECIMALS:
-            if self._has_whole_numbers or [*map(amount.readings.get, usual_marks)] == [whole]:
+            usual = {"."} if amount.currency in _ALWAYS_POINT else usual_marks
+            if self._has_whole_numbers or [*map(amount.readings.get, usual)] == [whole]:
                 return whole
-        elif len(chosen := {amount.readings[mark] for mark in marks or usual_marks}) == 1 and (
-            marks or chosen == {whole} or not looks_whole
-        ):
-            return chosen.pop()
+        elif len(chosen := {amount.readings[mark] for mark in marks or usual_marks}) == 1:
+            # Amounts that are either whole or have three decimals are probably all whole.
+            is_likely = marks or chosen == {whole} or not self._has_whole_numbers
+            if is_likely:
+                return chosen.pop()
         raise AmbiguousError(whole, fraction)
 
 

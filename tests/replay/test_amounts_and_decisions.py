@@ -57,6 +57,7 @@ def test_money_in_any_spelling(tmp_path, name, spell):
     ("amounts", "cause"),
     [
         (["80", "1.250", "2.400", "5", "7"], "1250"),
+        (["80", "1.251", "2.399", "5", "7"], "125"),
         (["$80", "€12.50", "$24", "$5", "$7"], "is in EUR, and earlier amounts are in USD"),
         (["80 SEK", "12 NOK", "24", "5", "7"], "is in NOK"),
     ],

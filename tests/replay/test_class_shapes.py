@@ -108,6 +108,20 @@ def test_an_unknown_separator_is_named_with_a_path_that_reads_it(tmp_path, separ
     assert f1_of_each(ran, [*NAMES, "any"])[:3] == F1
 
 
+def test_a_comma_parts_no_cell_that_another_shows_to_be_one_class(tmp_path):
+    columns = {"y": ["arts, crafts; news", "news"], "d": ["arts, crafts", "news, sport"]}
+    ran = evaluate(tmp_path, "multilabel", columns, "--decision", "d")
+    assert f1_of_each(ran, ["arts, crafts", "news", "sport"]) == pytest.approx([1, 2 / 3, 0])
+
+
+@pytest.mark.parametrize("keys", [("label", "score"), ("name", "confidence"), ("Name", "Score")])
+def test_a_list_of_classes_with_their_scores(tmp_path, keys):
+    pairs = (zip(NAMES, row, strict=True) for row in SCORES.tolist())
+    p = [[dict(zip(keys, pair, strict=True)) for pair in row] for row in pairs]
+    ran = evaluate(tmp_path, "multilabel", {"y": [*map(names, TRUE)], "p": p}, "--scores", "p")
+    assert (f1_of_each(ran), ran.err) == (F1, "")
+
+
 VECTORS = {
     "ints": lambda row: row.astype(int).tolist(),
     "floats": lambda row: row.astype(float).tolist(),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from streameval.config.labels import is_missing_word, label_text
 from streameval.core.confusion import FN, FP, TN, TP
+from streameval.core.rules import Task
 from streameval.decoding.classes import UNLISTED_CLASS
 from streameval.decoding.columns import Reason
 from streameval.decoding.id_faults import lost_digits
@@ -12,6 +13,7 @@ from streameval.engine.problems.problem import ENOUGH, Finding
 from streameval.engine.report import Report
 from streameval.engine.view import views
 from streameval.sources.files.messages import listed
+from streameval.sources.literals import spelled_value
 
 LabelSample = Counter[str]
 """How often each label came among a stream's first or newest events, accepted or not."""
@@ -62,6 +64,12 @@ def of_labels(report: Report, sample: LabelSample) -> Iterator[Finding]:
             f"all {positives:,} are positive; if negatives are never reported, set "
             "`missing_label: negative`, or no false positive will ever be counted",
         )
+
+
+def _classes_in(text: str, task: Task) -> list[str]:
+    """A sample has a list as its JSON."""
+    value = spelled_value(text) if task == "multilabel" else text
+    return [*map(str, value)] if isinstance(value, list | dict) else [text]
 
 
 def lost_digits_of_ids(report: Report) -> Iterator[Finding]:

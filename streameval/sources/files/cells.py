@@ -20,6 +20,8 @@ _GROUPED = re.compile(
 )
 _BOOLEANS = {"TRUE": "true", "True": "true", "FALSE": "false", "False": "false"}
 _NUMERIC = Use.NUMBER | Use.MONEY | Use.VALUE
+_MOST_REMEMBERED = 10_000
+"""Classes that have a comma in their name."""
 _TRUTHS = {"true": True, "t": True, "false": False, "f": False}
 _ONE_HOT = re.compile(r"[\[{(] *[01](\.0*)?([, ]+[01](\.0*)?)++ *[\]})]")
 
@@ -32,6 +34,7 @@ class Cells:
         self._marks: set[str] = set()
         self._thousands_separators: set[str] = set()
         self._dates = Dates()
+        self._with_commas: set[str] = set()
         self._money = {name: MoneyColumn() for name, use in uses.items() if Use.MONEY in use}
 
     def table(self, columns: Mapping[str, list[str]], lines: Sequence[int]) -> TableRows:
@@ -55,9 +58,24 @@ class Cells:
             if self._money[name].learn(texts[name]):
                 cells = zip(texts[name], lines, strict=True)
                 texts[name] = [self._amount(cell, name, line) for cell, line in cells]
-        return TableRows(
-            {name: _values(texts[name], self._use(name)) for name in texts}, len(lines)
-        )
+        values = self._lists({name: texts[name] for name in texts if Use.LIST in self._use(name)})
+        values |= {name: _values(texts[name], self._use(name)) for name in texts.keys() - values}
+        return TableRows({name: values[name] for name in texts}, len(lines))
+
+    def _lists(self, columns: Mapping[str, list[str]]) -> dict[str, Sequence[Any]]:
+        """The classes that each cell lists. One that cannot be read stays text, and is rejected.
+
+        A comma parts no cell that another cell shows to be one class.
+        """
+        lists: dict[str, Any] = {"": None}
+        for cell in set().union(*columns.values()) - {""}:
+            with suppress(ValueError):
+                lists[cell] = spelled_list(cell)
+        items = (item for own in lists.values() for item in own or () if isinstance(item, str))
+        if len(self._with_commas) < _MOST_REMEMBERED:
+            self._with_commas.update(item for item in items if "," in item)
+        lists |= {item: [item] for item in self._with_commas & lists.keys()}
+        return {name: [*map(lists.get, cells, cells)] for name, cells in columns.items()}
 
     def _use(self, name: str) -> Use:
         use = self._uses.get(name, Use.TEXT)
@@ -124,8 +142,6 @@ class Cells:
 
 
 def _values(cells: list[str], use: Use) -> Sequence[Any]:
-    if Use.LIST in use:
-        return _lists(cells)
     if use & (Use.NAME | Use.VALUE | Use.BOOLEAN) and not _BOOLEANS.keys().isdisjoint(cells):
         cells = list(map(_BOOLEANS.get, cells, cells))
     # PostgreSQL writes booleans as t and f, but a column that is compared with text has none.
@@ -138,20 +154,3 @@ def _values(cells: list[str], use: Use) -> Sequence[Any]:
         values = {cell: spelled_value(cell) for cell in vectors}
         return [values.get(cell, cell or None) for cell in cells]
     return cells if all(cells) else [cell or None for cell in cells]
-
-
-def _lists(cells: list[str]) -> list[Any]:
-    """The classes that each cell lists. One that cannot be read stays text, and is then rejected.
-
-    A comma parts no cell that another cell shows to be one class.
-
-    >>> _lists(["a, b", "Arts, Crafts", "Arts, Crafts; b", "[]", "", "{a"])
-    [['a', 'b'], ['Arts, Crafts'], ['Arts, Crafts', 'b'], [], None, '{a']
-    """
-    lists: dict[str, Any] = {"": None}
-    for cell in set(cells) - {""}:
-        with suppress(ValueError):
-            lists[cell] = spelled_list(cell)
-    items = (item for own in lists.values() for item in own or () if isinstance(item, str))
-    lists |= {item: [item] for item in items if "," in item and item in lists}
-    return [*map(lists.get, cells, cells)]
