@@ -68,7 +68,8 @@ def evaluate(folder, content, *options, name="scores.csv", output="json"):
     """The columns are `score` and `label`, unless the options say otherwise."""
     file = write(folder / name, content)
     score = [] if "--score" in options else ["--score", "score"]
-    defaults = [*score, "--label", "label", "--format", output]
+    label = [] if any(str(each).startswith("--label") for each in options) else ["--label", "label"]
+    defaults = [*score, *label, "--format", output]
     return streameval("evaluate", file, *defaults, *options)
 
 

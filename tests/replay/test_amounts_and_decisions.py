@@ -1,6 +1,8 @@
 """Money as people export it, optional fields that are bad, and values that nearly match."""
 
+import json
 import logging
+import time
 
 import numpy as np
 import pytest
@@ -95,6 +97,19 @@ def test_a_rules_decision_counts_without_a_score(tmp_path, missing):
     assert ran.result["recall"] == metrics.recall_score(FRAUD, BLOCKED)
     assert ran.result["roc_auc"] == metrics.roc_auc_score(FRAUD[1:], [0.9, 0.2, 0.7, 0.6])
     assert "ignored in 1 event" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("second", "status", "words"), [("-5", 0, "ignored in 1 event, at"), ("$5", 1, "is in USD")]
+)
+def test_import_says_the_same_of_amounts(tmp_path, second, status, words):
+    stream = {"topic": "t", "id": "value.id", "time": "value.at", "label": "value.fraud"}
+    stream |= {"decision": "value.fraud", "amount": "value.amount"}
+    config = {"state_dir": str(tmp_path / "state"), "evaluations": {"e": {"predictions": stream}}}
+    events = rows(amount=["€1", second, "€3", "€4", "€5"], id=range(5), at=[time.time() - 60] * 5)
+    files = write(tmp_path / "c.yaml", json.dumps(config)), write(tmp_path / "a.jsonl", events)
+    ran = streameval("import", "--config", files[0], f"t={files[1]}")
+    assert ran.status == status and words in ran.err and "line 2" in ran.err
 
 
 def test_the_service_counts_and_logs_what_it_ignores_or_doubts(caplog):

@@ -105,3 +105,11 @@ def test_past_a_configured_limit_the_best_values_are_folded(tmp_path):
     values = replay(tmp_path, config, t=shops(9)).result["segments"]["shop"]
     assert (len(values), cells(values["worst"])) == (3, (0, 0, 3, 0))
     assert cells(values["__other__"]) == (21, 0, 0, 7)
+
+
+@pytest.mark.parametrize(("first_label", "is_noted"), [(0, False), (50, True)])
+def test_a_file_of_labels_that_starts_late_is_noted(tmp_path, first_label, is_noted):
+    rows = [{"id": n, "score": 0.9, "label": 1, "t": 1.7e9 + 3600 * n} for n in range(100)]
+    settings = TIMED | {"missing_label": "negative", "label_wait": "1h"}
+    ran = replay(tmp_path, settings, p=rows, l=rows[first_label:])
+    assert ("so all the earlier ones count as negatives" in ran.err) == is_noted

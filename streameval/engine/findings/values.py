@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from streameval.config.evaluation import Evaluation
 from streameval.config.labels import is_missing_word, label_text
 from streameval.core.confusion import FN, FP, TN, TP
 from streameval.core.rules import Task
@@ -20,38 +21,37 @@ LabelSample = Counter[str]
 
 
 def of_labels(report: Report, sample: LabelSample) -> Iterator[Finding]:
+    totals = report.streams["predictions" if report.settings.labels is None else "labels"]
+    if report.settings.task == "binary":
+        yield from _of_two_classes(report, sample, Reason.BAD_LABEL in totals.rejected)
+    elif UNLISTED_CLASS in totals.causes.get(Reason.BAD_LABEL, ""):
+        yield from _unlisted_classes(report.settings, sample)
+
+
+def _unlisted_classes(settings: Evaluation, sample: LabelSample) -> Iterator[Finding]:
+    given = {name for text in sample for name in _classes_in(text, settings.task)}
+    unknown = sorted(n for n in given if settings.class_keys.of(n) not in settings.class_names)
+    if settings.classes and unknown:
+        yield Finding(
+            "label",
+            f"the classes are {listed(settings.classes)}, and the labels include "
+            f"{listed(unknown)}; name the classes with {settings.spell('classes')}, all of them "
+            "and in the order of the scores",
+        )
+
+
+def _of_two_classes(report: Report, sample: LabelSample, is_rejecting: bool) -> Iterator[Finding]:
     settings, spell = report.settings, report.settings.spell
     labels = Counter[str]()
     for text, count in sample.items():
         labels[label_text(text)] += count * (not is_missing_word(text))
-    values = sorted(+labels)
-    stream = report.streams["predictions" if settings.labels is None else "labels"]
-    is_rejecting = Reason.BAD_LABEL in stream.rejected
-    if not values:
+    if not (values := sorted(+labels)):
         return
-    if settings.task != "binary":
-        unknown = [
-            v for v in sorted(sample) if settings.class_keys.of(v) not in settings.class_names
-        ]
-        if (
-            settings.classes
-            and is_rejecting
-            and UNLISTED_CLASS in stream.causes.get("bad_label", "")
-        ):
-            yield Finding(
-                "label",
-                f"the classes are {listed(settings.classes)}, and the labels include "
-                f"{listed(unknown)}; name the classes with {spell('classes')}, all of them and in "
-                "the order of the scores",
-            )
-        return
+    known = {*settings.positive, *(settings.negative_values or values)}
     task = f"; to evaluate every class, set {spell('task', 'multiclass')}" * (len(values) > 2)
     expects_negatives = settings.labels is not None and settings.missing_label == "ignore"
     positives = sum(labels[value] for value in settings.positive)
-    if is_rejecting and not {*values} <= {
-        *settings.positive,
-        *(settings.negative_values or values),
-    }:
+    if is_rejecting and not known.issuperset(values):
         cure = f"class them with {spell('positive')}, {spell('negative')}{task}"
         yield Finding("label", f"the labels include {listed(values)}; {cure}")
     elif not positives and not _has_positives(report):
