@@ -23,8 +23,14 @@ _SCALARS = {
     for name, number in FieldDescriptorProto.Type.items()
     if name not in ("TYPE_MESSAGE", "TYPE_ENUM", "TYPE_GROUP")
 }
-# The parser knows comments only between declarations.
-_STRING_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(//.*|/\*[\s\S]*?\*/)""")
+_TOKENS = re.compile(
+    r"""
+    "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*'
+    | (?P<comment> //.* | /\*[\s\S]*?\*/ )
+    | (?<![\w.]) (?: 0[xX](?P<hexadecimal>[0-9a-fA-F]+) | 0(?P<octal>[0-7]+) ) (?![\w.])
+    """,
+    re.VERBOSE,
+)
 
 
 def file_descriptor(name: str, text: str) -> FileDescriptorProto:
@@ -148,8 +154,20 @@ def _parsed(text: str) -> ast.File:
         recognizer.removeErrorListeners()
         recognizer.addErrorListener(_Refusal())
 
-    bare = _STRING_OR_COMMENT.sub(lambda m: " " + "\n" * m[1].count("\n") if m[1] else m[0], text)
-    return Parser(setup_lexer=be_strict, setup_parser=be_strict).parse(bare)
+    parser = Parser(setup_lexer=be_strict, setup_parser=be_strict)
+    return parser.parse(_TOKENS.sub(_plain, text))
+
+
+def _plain(token: re.Match[str]) -> str:
+    """The parser knows comments only between declarations, and takes every number for decimal."""
+    match token.lastgroup:
+        case "comment":
+            return " " + "\n" * token[0].count("\n")
+        case "hexadecimal":
+            return str(int(token["hexadecimal"], 16))
+        case "octal":
+            return str(int(token["octal"], 8))
+    return token[0]
 
 
 class _Refusal(ErrorListener):  # type: ignore[misc]

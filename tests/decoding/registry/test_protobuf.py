@@ -99,11 +99,11 @@ import "validate/validate.proto";  // Only for its options, and not in the regis
 option java_multiple_files = true;
 option go_package = "example.com//shop";
 message Event {
-  optional int32 /* It's "optional". */ maybe = 8 [
+  optional int32 /* It's "optional". */ maybe = 0x8 [
     // Kafka Connect writes this option without importing it.
     (confluent.field_meta) = {params: [{key: "connect.type", value: "int8"}]}
   ];
-  map<string, string> tags = 9;
+  map<string, string> tags = 011;
   oneof key { string id = 1; int64 serial = 20; }
   v1.Verdict verdict = 4;
   reserved 30 to 40;
@@ -114,10 +114,13 @@ service Scoring { rpc Score(Event) returns (Event); }
 """
 
 
-def test_a_schema_is_read_as_people_write_it():
+@pytest.mark.parametrize(
+    "text", [HAND_WRITTEN, "\ufeff" + HAND_WRITTEN.replace("\n", "\r\n")], ids=["plain", "windows"]
+)
+def test_a_schema_is_read_as_people_write_it(text):
     event = Event(id="a", tags={"tier": "gold"}).SerializeToString()
     expected = {"maybe": None, "tags": {"tier": "gold"}, "id": "a", "serial": None, "verdict": "OK"}
-    assert read_by(HAND_WRITTEN, event) == expected
+    assert read_by(text, event) == expected
 
 
 def test_a_map_does_not_shift_the_indexes_of_nested_messages():
