@@ -142,7 +142,7 @@ class Kafka(Section):
     bootstrap_servers: OneOrMore[str] = ("localhost:9092",)
     """Brokers as host:port, in a list or separated by commas."""
     client: Literal["kafka-python", "librdkafka"] = "kafka-python"
-    """The client library. librdkafka is faster, and needs `streameval[confluent]`."""
+    """The client library. librdkafka needs `streameval[confluent]`."""
     group_id: Text = Field("streameval", min_length=1)
     """Offsets are published under this group for lag tools, and never read back."""
     start_from: StartFrom = "earliest"

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
-from operator import attrgetter
 from typing import Any
 
 from streameval.core.types import Ints
@@ -89,10 +88,7 @@ def gather(column: Column, positions: Sequence[int]) -> Column:
 
 
 def _attributes(column: Column, name: str) -> Column:
-    try:
-        return list(map(attrgetter(name), column))
-    except AttributeError:
-        return list(map(getattr, column, repeat(name), repeat(None)))
+    return list(map(getattr, column, repeat(name), repeat(None)))
 
 
 def _fields(column: Column, name: str) -> Column:

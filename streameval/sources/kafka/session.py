@@ -17,8 +17,8 @@ MAX_BATCH_BYTES = 12 << 20
 _READ_SLICE_S = 0.02
 _BACKLOG_SURVEY_S = 1
 _BACKLOG_READING_S = 2
-# What Python spends on a record or a partition, beside keys and values.
-_OVERHEAD_BYTES = 70
+# What a record or a partition takes beside keys and values, with its decoded columns.
+_OVERHEAD_BYTES = 150
 
 
 @dataclass(frozen=True)

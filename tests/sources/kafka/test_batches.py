@@ -3,7 +3,6 @@
 import os
 import random
 import struct
-import traceback
 import tracemalloc
 from types import SimpleNamespace
 
@@ -12,6 +11,7 @@ from kafka import TopicPartition
 from kafka.consumer.fetcher import Fetcher
 from kafka.protocol.consumer import IsolationLevel
 from kafka.record import MemoryRecords
+from kafka.record.util import decode_varint
 
 from streameval.sources.kafka.client import UnreadableError
 from streameval.sources.kafka.kafka_python.batches import BatchReader, Fetched
@@ -194,21 +194,30 @@ def test_damaged_bytes_are_refused_or_read_as_kafka_python_reads_them():
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
             assert peak < 3 * LIMIT, data.hex()
+        if rows and _has_odd_attributes(data):
+            continue
         try:
             expected = theirs(data)[0]
         except Exception as error:
             # Only it minds a header's name, or the bytes of a batch that is only passed over.
-            assert "UnicodeDecodeError" in str(error) or not rows or _has_odd_attributes(error)
+            assert "UnicodeDecodeError" in str(error) or not rows
         else:
             assert _wrapped(rows) == _wrapped(expected), data.hex()
     assert 0.3 * FUZZ < refused < 0.9 * FUZZ
 
 
-def _has_odd_attributes(error):
+def _has_odd_attributes(data):
     """kafka-python reads a record's unused byte of attributes as a varint, which Java does not."""
-    frames = [frame for frame, _ in traceback.walk_tb((error.__context__ or error).__traceback__)]
-    names = next((f.f_locals for f in frames if f.f_code.co_name == "_read_msg"), None)
-    return names and names["buffer"][names["start_pos"]] >= 0x80
+    first = MemoryRecords(data).next_batch()
+    if first.magic < 2:
+        return False
+    body, at = iter(first)._buffer, first._pos
+    while at < len(body):
+        length, at = decode_varint(body, at)
+        if body[at] >= 0x80:
+            return True
+        at += length
+    return False
 
 
 def _wrapped(rows):
