@@ -52,14 +52,14 @@ def marker(offset, producer, *, commits, epoch=0):
     return batch(offset, [one], flags=TRANSACTIONAL | CONTROL, producer=producer, epoch=epoch)
 
 
-def random_log(chance, *, old_formats=True):
+def random_log(chance):
     """Its batches, each with its last offset, and its aborted transactions.
 
     Each of those is a first offset, a producer, and the offset of the marker.
     """
     batches, aborted, open_since = [], [], {}
     offset, epoch = chance.choice([0, 5, 2**40]), 0
-    for _ in range(chance.choice([0, 0, 3]) if old_formats else 0):
+    for _ in range(chance.choice([0, 0, 3])):
         count = chance.randint(1, 4)
         for data, last in _old_batches(chance, offset, count):
             batches.append((data, last))
@@ -93,6 +93,18 @@ def random_log(chance, *, old_formats=True):
         offset += span
         batches.append((data, offset - 1))
     return batches, aborted
+
+
+def random_plain_log(chance):
+    """As `random_log`, but of small batches that are neither compressed nor aborted."""
+    batches, offset = [], chance.choice([0, 2**40])
+    for _ in range(chance.randint(1, 30)):
+        deltas = sorted(chance.sample(range(12), chance.choice([1, 1, 1, 2, 9])))
+        records = [_random_record(chance, delta) for delta in deltas]
+        flags = chance.choice([0, LOG_APPEND_TIME, TRANSACTIONAL])
+        batches.append((batch(offset, records, flags=flags, last_delta=12), offset + 12))
+        offset += chance.choice([13, 20])
+    return batches, []
 
 
 def _random_record(chance, delta):

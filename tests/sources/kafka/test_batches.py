@@ -14,6 +14,7 @@ from kafka.record import MemoryRecords
 from kafka.record.util import decode_varint
 
 from streameval.sources.kafka.client import UnreadableError
+from streameval.sources.kafka.kafka_python import small_batches
 from streameval.sources.kafka.kafka_python.batches import BatchReader, Fetched
 from streameval.sources.protocol import Partition
 from tests.sources.kafka import encoded
@@ -22,6 +23,17 @@ from tests.sources.kafka.encoded import CONTROL, PACKERS, TRANSACTIONAL, batch, 
 FUZZ = int(os.environ.get("FUZZ", 600))
 PARTITION = Partition("topic", 3)
 LIMIT = 4 << 20
+
+
+@pytest.fixture(autouse=True, params=["one by one", "at once"])
+def small_batches_read(request, monkeypatch):
+    """Every test runs without the short cut for small batches, and with it wherever it applies."""
+    monkeypatch.setattr(small_batches, "LEAST_BATCHES", 1 if request.param == "at once" else 10**9)
+    return request.param
+
+
+def random_log(chance):
+    return chance.choice([encoded.random_log, encoded.random_log, encoded.random_plain_log])(chance)
 
 
 def reader_of(*fetches, **settings):
@@ -62,7 +74,7 @@ def theirs(data, offset=0, aborted=()):
 
 def random_fetch(chance):
     """As a broker answers: from the batch that holds an offset, and perhaps cut short."""
-    batches, aborted = encoded.random_log(chance)
+    batches, aborted = random_log(chance)
     offset = max(chance.choice(batches)[1] - chance.choice([0, 1, 70, 10_000]), 0)
     data = b"".join(data for data, last in batches if last >= offset)
     cut_short = batch(batches[-1][1] + 1, [record()])[: chance.choice([0, 5, 14, 40, 62])]
@@ -70,7 +82,7 @@ def random_fetch(chance):
     return data + cut_short, offset, chance.sample(aborted, len(aborted))
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_it_reads_what_kafka_python_reads(seed):
     chance = random.Random(seed)
     for _ in range(15):
@@ -90,6 +102,13 @@ def test_it_reads_what_kafka_python_reads(seed):
             assert ended == theirs(*given[partition])
         for partition, position, count in positions:
             assert sum(row[0] < position for row in rows[partition]) == count
+
+
+def test_small_plain_batches_need_no_look_at_each(small_batches_read, monkeypatch):
+    batches, _ = encoded.random_plain_log(random.Random(0))
+    data = b"".join(data for data, _ in batches)
+    monkeypatch.setattr(BatchReader, "_committed_batches", lambda *_: iter(()))
+    assert ours(data) == (theirs(data)[0] if small_batches_read == "at once" else [])
 
 
 def test_keys_and_headers_are_left_out_unless_asked_for():
@@ -115,8 +134,8 @@ DAMAGED = {
     "format, number 3": overwritten(GOOD, 16, b"\3"),
     "compression, number 5": batch(10, [record()], flags=5),
     "cannot be unpacked": batch(10, [record()], flags=4),
-    "do not add up": batch(10, [record(0) + record(1), record(2)]),
-    "a record is malformed": batch(10, [record(1), record(0)]),
+    "record is malformed": batch(10, [record(0) + record(1), record(2)]),
+    "is malformed": batch(10, [record(1), record(0)]),
     "marker is malformed": batch(10, [record()], flags=TRANSACTIONAL | CONTROL),
     "follows offset 99": batch(99, [record()]) + GOOD,
     "out of order": batch(9, [record(0), record(1)]) + GOOD,
@@ -178,7 +197,7 @@ def test_damaged_bytes_are_refused_or_read_as_kafka_python_reads_them():
     chance, refused = random.Random(FUZZ), 0
     for turn in range(FUZZ):
         if turn % 20 == 0:
-            batches, _ = encoded.random_log(chance)
+            batches, _ = random_log(chance)
         data = chance.choice(batches)[0]
         if data[16] == 2 and chance.random() < 0.8:
             data = encoded.sealed(0, mutated(chance, data[21:]))

@@ -1,7 +1,7 @@
 """Reads the record batches of a fetch as columns, without an object for each record.
 
 This module checks and unpacks the batches and leaves out what was not committed. `records` reads
-what is in them. The format is described at https://kafka.apache.org/documentation/#recordbatch.
+what is in them.
 """
 
 import struct
@@ -11,29 +11,22 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 
-import numpy as np
 from crc32c import crc32c
 from kafka.record import MemoryRecords
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
 from streameval.sources.kafka.client import Offsets, UnreadableError
-from streameval.sources.kafka.kafka_python import records
+from streameval.sources.kafka.kafka_python import layout, records, small_batches
 from streameval.sources.kafka.kafka_python.compression import Decompressor
-from streameval.sources.kafka.kafka_python.records import Unpacked
+from streameval.sources.kafka.kafka_python.records import Encoded, Unpacked
 from streameval.sources.kafka.messages import named
 from streameval.sources.protocol import Partition, Records
 
 _READ_BYTES = 2 << 20
 """One read takes no further batch once it has this much, unpacked."""
 
-_PREFIX = struct.Struct(">qi")
-"""How a batch of any format begins: its offset, and the length of the rest."""
-_HEADER = struct.Struct(">q8xbIhiqqq6xi")
-_SHORTEST_LENGTH = 14
-_EPOCH_AT, _FORMAT_AT, _CHECKED_FROM, _LAST_DELTA_AT, _RECORDS_AT = 12, 16, 21, 23, 61
-_FORMAT = 2
-_CODEC, _LOG_APPEND_TIME, _TRANSACTIONAL, _CONTROL = 0x07, 0x08, 0x10, 0x20
-_KIND = _TRANSACTIONAL | _CONTROL
+_KIND = layout.TRANSACTIONAL | layout.CONTROL
+_MALFORMED = "a record is malformed"
 _ABORT = b"\0\0"
 
 
@@ -52,10 +45,10 @@ class Fetched:
         """Where each whole batch starts, and the last one ends. A broker may cut one short."""
         self.next_offset, self.leader_epoch = offset, -1
         """Where the next fetch starts, and the epoch of what precedes that."""
-        start, size, previous, prefix = 0, len(data), -1, _PREFIX.size
+        start, size, previous, prefix = 0, len(data), -1, layout.PREFIX.size
         while start + prefix <= size:
-            base_offset, length = _PREFIX.unpack_from(data, start)
-            if length < _SHORTEST_LENGTH:
+            base_offset, length = layout.PREFIX.unpack_from(data, start)
+            if length < layout.SHORTEST_LENGTH:
                 raise _unreadable(partition, base_offset, f"its length is {length}")
             # No checksum covers the offset. One that leapt ahead must not move the position.
             if base_offset <= previous:
@@ -64,13 +57,17 @@ class Fetched:
             if (start := start + prefix + length) <= size:
                 self.bounds.append(start)
         if len(self.bounds) > 1:
-            last = data[self.bounds[-2] : self.bounds[-1]][:_RECORDS_AT]
+            last = data[self.bounds[-2] : self.bounds[-1]][: layout.RECORDS_AT]
             # In the old formats, a batch's offset is that of its last record.
-            last_offset = _PREFIX.unpack_from(last)[0]
-            if last[_FORMAT_AT] == _FORMAT:
-                last_offset += int.from_bytes(last[_LAST_DELTA_AT:][:4])
-                self.leader_epoch = int.from_bytes(last[_EPOCH_AT:][:4], signed=True)
+            last_offset = layout.PREFIX.unpack_from(last)[0]
+            if last[layout.FORMAT_AT] == layout.FORMAT:
+                last_offset += int.from_bytes(last[layout.LAST_DELTA_AT :][:4])
+                self.leader_epoch = int.from_bytes(last[layout.EPOCH_AT :][:4], signed=True)
             self.next_offset = max(last_offset + 1, offset)
+
+
+_Owners = list[tuple[Fetched, int]]
+"""The fetches that some records are from, each with the number of records up to its last."""
 
 
 class BatchReader:
@@ -94,25 +91,19 @@ class BatchReader:
 
     def read(self, max_records: int) -> list[Records]:
         """The next records, which may be none though there are more. Raises `UnreadableError`."""
-        piece = _Piece()
-        while self._cursors and len(piece.ends) < max_records and piece.size < _READ_BYTES:
-            cursor = self._cursors[0]
-            if cursor.move_to(piece, max_records):
-                self.positions[cursor.fetched.partition] = cursor.fetched.next_offset
-                self._cursors.popleft()
-        if not piece.ends:
+        encoded, owners = self._next_at_once(max_records) or self._next_piece(max_records)
+        if not encoded:
             return []
         try:
             columns = records.columns(
-                piece.batches,
-                piece.ends,
-                with_keys=self._with_keys,
-                with_headers=self._with_headers,
+                encoded, with_keys=self._with_keys, with_headers=self._with_headers
             )
         except records.RecordError as error:
-            raise piece.unreadable(error.record) from None
+            partition = next(fetched.partition for fetched, end in owners if error.record < end)
+            offset = int(encoded.base_offsets[error.record])
+            raise _unreadable(partition, offset, _MALFORMED) from None
         found, start = [], 0
-        for fetched, end in piece.owners:
+        for fetched, end in owners:
             # A fetch begins with the whole of the batch that holds the offset asked for.
             start = bisect_left(columns[0], fetched.offset, start, end)
             if start < end:
@@ -123,6 +114,38 @@ class BatchReader:
             start = end
         return found
 
+    def _next_at_once(self, max_records: int) -> tuple[Encoded, _Owners] | None:
+        """The next records of the first fetch, if the short cut for small batches applies to it."""
+        if not self._cursors:
+            return None
+        cursor = self._cursors[0]
+        fetched = cursor.fetched
+        if cursor.is_fresh and not fetched.aborted:
+            cursor.at_once = small_batches.encoded_at_once(
+                fetched.data, fetched.bounds, check_crcs=self._check_crcs
+            )
+        cursor.is_fresh = False
+        if cursor.at_once is None:
+            return None
+        taken, cursor.at_once = cursor.at_once[:max_records], cursor.at_once[max_records:]
+        if not cursor.at_once:
+            self._finish_first()
+        return taken, [(fetched, len(taken))]
+
+    def _next_piece(self, max_records: int) -> tuple[Encoded | None, _Owners]:
+        piece = _Piece()
+        while self._cursors and len(piece.ends) < max_records and piece.size < _READ_BYTES:
+            cursor = self._cursors[0]
+            if cursor.is_fresh and len(cursor.fetched.bounds) > small_batches.LEAST_BATCHES:
+                break  # The next read tries the short cut on it.
+            if cursor.move_to(piece, max_records):
+                self._finish_first()
+        return Encoded.of(piece.batches, piece.ends) if piece.ends else None, piece.owners
+
+    def _finish_first(self) -> None:
+        fetched = self._cursors.popleft().fetched
+        self.positions[fetched.partition] = fetched.next_offset
+
     def _committed_batches(self, fetched: Fetched) -> Iterator[Unpacked]:
         """Checks every batch, and unpacks those that hold a producer's committed records."""
         data, aborted = fetched.data, deque(fetched.aborted)
@@ -131,37 +154,37 @@ class BatchReader:
         for end in fetched.bounds[1:]:
             batch, start = data[start:end], end
             try:
-                if batch[_FORMAT_AT] < _FORMAT:
+                if batch[layout.FORMAT_AT] < layout.FORMAT:
                     batch = _in_present_format(batch, self._check_crcs)
                 base, magic, crc, flags, last_delta, first_ms, max_ms, producer, count = (
-                    _HEADER.unpack_from(batch)
+                    layout.HEADER.unpack_from(batch)
                 )
-                if magic != _FORMAT:
+                if magic != layout.FORMAT:
                     raise ValueError(f"its format, number {magic}, is unknown")
-                if self._check_crcs and crc32c(batch[_CHECKED_FROM:]) != crc:
+                if self._check_crcs and crc32c(batch[layout.CHECKED_FROM :]) != crc:
                     raise ValueError("it fails its checksum")
                 last = base + last_delta
-                if not previous < base <= last < 2**62:
+                if not previous < base <= last < layout.OFFSET_LIMIT:
                     raise ValueError("its offsets are out of order")
                 previous = last
                 while aborted and aborted[0][0] <= last:
                     aborting.add(aborted.popleft()[1])
-                if aborting and producer in aborting and flags & _KIND == _TRANSACTIONAL:
+                if aborting and producer in aborting and flags & _KIND == layout.TRANSACTIONAL:
                     continue
-                body = batch[_RECORDS_AT:]
-                if flags & _CODEC and body:
-                    body = self._decompressor.unpack(flags & _CODEC, body)
-                if flags & _CONTROL:
+                body = batch[layout.RECORDS_AT :]
+                if flags & layout.CODEC and body:
+                    body = self._decompressor.unpack(flags & layout.CODEC, body)
+                if flags & layout.CONTROL:
                     # Compaction can leave a control batch without its marker.
                     if count and records.marker_type(body) == _ABORT:
                         aborting.discard(producer)
                 elif count > 0 and body:
-                    has_deltas = not flags & _LOG_APPEND_TIME
+                    has_deltas = not flags & layout.LOG_APPEND_TIME
                     yield body, count, base, last, first_ms if has_deltas else max_ms, has_deltas
                 elif count or body:
                     raise ValueError(f"its count of records is {count}")
             except (ValueError, IndexError, struct.error) as error:
-                offset = _PREFIX.unpack_from(batch)[0]
+                offset = layout.PREFIX.unpack_from(batch)[0]
                 raise _unreadable(fetched.partition, offset, str(error)) from None
 
 
@@ -174,13 +197,7 @@ class _Piece:
     ends: list[int] = field(default_factory=list)
     """Of each record, within its batch."""
     size: int = 0
-    owners: list[tuple[Fetched, int]] = field(default_factory=list)
-    """Each fetch, with the number of records up to its last."""
-
-    def unreadable(self, record: int) -> UnreadableError:
-        fetched = next(fetched for fetched, end in self.owners if record < end)
-        batch = np.searchsorted(np.cumsum([batch[1] for batch in self.batches]), record, "right")
-        return _unreadable(fetched.partition, self.batches[batch][2], "a record is malformed")
+    owners: _Owners = field(default_factory=list)
 
 
 class _Cursor:
@@ -189,6 +206,10 @@ class _Cursor:
     def __init__(self, fetched: Fetched, batches: Iterator[Unpacked]) -> None:
         self.fetched, self._batches = fetched, batches
         self._rest: Unpacked | None = None
+        self.is_fresh = True
+        """The short cut for small batches has not been tried on it."""
+        self.at_once: Encoded | None = None
+        """The unread records, if that short cut found them."""
 
     def move_to(self, piece: _Piece, max_records: int) -> bool:
         """Adds records to a piece until that is full. True if none is left."""
@@ -216,8 +237,7 @@ class _Cursor:
         taken = min(count, room)
         found = records.walk(body, taken)
         if not found or found[-1] > len(body) or (found[-1] == len(body)) != (taken == count):
-            cause = "the lengths of its records do not add up"
-            raise _unreadable(self.fetched.partition, batch[2], cause)
+            raise _unreadable(self.fetched.partition, batch[2], _MALFORMED)
         ends += found
         if taken == count:
             return batch
@@ -228,7 +248,7 @@ class _Cursor:
 def _in_present_format(old: bytes, check_crcs: bool) -> bytes:
     """A batch in a format from before Kafka 0.11, read by kafka-python and written anew."""
     builder = DefaultRecordBatchBuilder(
-        magic=_FORMAT,
+        magic=layout.FORMAT,
         compression_type=0,
         is_transactional=False,
         producer_id=-1,

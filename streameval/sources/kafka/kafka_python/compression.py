@@ -64,6 +64,8 @@ def _xerial_blocks(packed: bytes) -> Iterator[bytes]:
     while end < len(packed):
         start = end + 4
         end = start + int.from_bytes(packed[end:start])
+        if end > len(packed):
+            raise ValueError("its snappy stream is cut short")
         yield packed[start:end]
 
 

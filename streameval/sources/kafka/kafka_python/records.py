@@ -7,13 +7,15 @@ the records together. The format is described at https://kafka.apache.org/docume
 import io
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 from kafka.record.util import decode_varint
 
-from streameval.core.types import Array, Ints
+from streameval.core.events import starts_of_runs
+from streameval.core.types import Array, Ints, Mask
 from streameval.sources.kafka.client import timestamps_of
 from streameval.sources.protocol import Headers, packed
 
@@ -64,49 +66,70 @@ def _require(holds: Array) -> None:
         raise RecordError(int(holds.argmin()))
 
 
-def columns(
-    batches: Sequence[Unpacked], record_ends: list[int], *, with_keys: bool, with_headers: bool
-) -> list[Any]:
-    """The columns of `Records`, given where each record ends within its batch.
+@dataclass(frozen=True)
+class Encoded:
+    """Where some records lie in a buffer, in order. The other columns are of each one's batch."""
 
-    Raises `RecordError`.
-    """
-    bodies, counts, *of_batches = zip(*batches, strict=True)
-    batch = np.repeat(np.arange(len(counts)), counts)
-    base, last, base_ms, has_deltas = (np.array(column)[batch] for column in of_batches)
-    data = b"".join(bodies)
+    data: bytes
+    starts: Ints
+    ends: Ints
+    base_offsets: Ints
+    last_offsets: Ints
+    base_ms: Ints
+    has_deltas: Mask
+    follows: Mask
+    """Whether the record before it is of the same batch."""
+
+    @classmethod
+    def of(cls, batches: Sequence[Unpacked], record_ends: list[int]) -> "Encoded":
+        """The batches end to end, given where each record ends within its own."""
+        bodies, counts, *of_batches = zip(*batches, strict=True)
+        batch = np.repeat(np.arange(len(counts)), counts)
+        base, last, base_ms, has_deltas = (np.array(column)[batch] for column in of_batches)
+        sizes = np.fromiter(map(len, bodies), np.int64, len(bodies))
+        ends = np.fromiter(record_ends, np.int64, len(batch)) + (np.cumsum(sizes) - sizes)[batch]
+        starts, follows = np.append(0, ends[:-1]), ~starts_of_runs(batch)
+        return cls(b"".join(bodies), starts, ends, base, last, base_ms, has_deltas, follows)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, part: slice) -> "Encoded":
+        data, *columns = vars(self).values()
+        return Encoded(data, *(column[part] for column in columns))
+
+
+def columns(encoded: Encoded, *, with_keys: bool, with_headers: bool) -> list[Any]:
+    """The columns of `Records`. Raises `RecordError`."""
+    data, starts, ends, base = encoded.data, encoded.starts, encoded.ends, encoded.base_offsets
     octets = np.frombuffer(data, np.uint8)
-    sizes = np.fromiter(map(len, bodies), np.int64, len(bodies))
-    ends = np.fromiter(record_ends, np.int64, len(batch)) + (np.cumsum(sizes) - sizes)[batch]
-    starts = np.append(0, ends[:-1])
-
-    lengths, at = _varints(octets, starts)
+    lengths, at = varints(octets, starts)
     _require(lengths == ends - at)
-    deltas_ms, at = _varints(octets, at + 1)  # After a byte of attributes, which nothing uses.
-    offset_deltas, at = _varints(octets, at)
+    deltas_ms, at = varints(octets, at + 1)  # After a byte of attributes, which nothing uses.
+    offset_deltas, at = varints(octets, at)
     offsets = base + offset_deltas
-    _require((base <= offsets) & (offsets <= last))
-    _require((offsets[1:] > offsets[:-1]) | (batch[1:] != batch[:-1]))
-    key_lengths, key_starts = _varints(octets, at)
+    _require((base <= offsets) & (offsets <= encoded.last_offsets))
+    _require((offsets[1:] > offsets[:-1]) | ~encoded.follows[1:])
+    key_lengths, key_starts = varints(octets, at)
     _require(key_lengths < ends - key_starts)
-    value_lengths, value_starts = _varints(octets, key_starts + np.maximum(key_lengths, 0))
+    value_lengths, value_starts = varints(octets, key_starts + np.maximum(key_lengths, 0))
     _require(value_lengths < ends - value_starts)
     at = value_starts + np.maximum(value_lengths, 0)
     # What remains is the headers, after their count.
     _require((at < ends) & ((octets.take(at, mode="clip") == 0) == (at + 1 == ends)))
     return [
         packed(offsets),
-        _slices(data, value_starts, value_lengths),
-        timestamps_of(base_ms + deltas_ms * has_deltas),
-        _slices(data, key_starts, key_lengths) if with_keys else None,
-        _headers_of_each(_slices(data, at, ends - at)) if with_headers else None,
+        slices_of(data, value_starts, value_lengths),
+        timestamps_of(encoded.base_ms + deltas_ms * encoded.has_deltas),
+        slices_of(data, key_starts, key_lengths) if with_keys else None,
+        _headers_of_each(slices_of(data, at, ends - at)) if with_headers else None,
     ]
 
 
-def _varints(octets: Array, at: Ints) -> tuple[Ints, Ints]:
+def varints(octets: Array, at: Ints) -> tuple[Ints, Ints]:
     """The zigzag varint at each of these places, and the place after it.
 
-    >>> _varints(np.array([0x01, 0xD8, 0x04], np.uint8), np.array([0, 1]))
+    >>> varints(np.array([0x01, 0xD8, 0x04], np.uint8), np.array([0, 1]))
     (array([ -1, 300]), array([1, 3]))
     """
     # A read past the end repeats the last byte. The record then fails the checks on its length.
@@ -123,7 +146,7 @@ def _varints(octets: Array, at: Ints) -> tuple[Ints, Ints]:
     return (bits >> 1).view(np.int64) ^ -(bits & 1).view(np.int64), at
 
 
-def _slices(data: bytes, starts: Ints, lengths: Ints) -> list[Any]:
+def slices_of(data: bytes, starts: Ints, lengths: Ints) -> list[Any]:
     """Bytes, or None where the length is negative."""
     is_null = lengths < 0
     if is_null.all():
