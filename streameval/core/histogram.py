@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
@@ -40,6 +41,25 @@ class Histogram:
     def weights(self) -> Floats:
         """Of the negatives and of the positives, by bin."""
         return np.asarray(self.sums[WEIGHT]).clip(min=0)
+
+    @property
+    def touches_closed_end(self) -> bool:
+        """Whether some scores lie where no edge can flag them, or none can let them pass."""
+        end = len(self.bins) - 1 if self.bins.inclusive else 0
+        return bool(self.cell_sums[COUNT, self.score_bin == end].sum() > 0)
+
+    def open_ended(self) -> "Histogram":
+        """With one more edge, just outside the range, which flags everything or nothing.
+
+        `score > 0` does not flag a score of 0, and `score >= 1` does not let a score of 1 pass.
+        """
+        edges, inclusive = self.bins.edges, self.bins.inclusive
+        low, high = (Decimal(repr(float(end))) for end in edges[[0, -1]])
+        step = (high - low) / 1000
+        if inclusive:
+            return replace(self, bins=Bins(np.append(edges, float(high + step)), inclusive))
+        bins = Bins(np.append(float(low - step), edges), inclusive)
+        return replace(self, bins=bins, score_bin=self.score_bin + 1)
 
     def curve(self) -> Confusion:
         """The confusion matrix at every edge."""

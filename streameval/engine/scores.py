@@ -43,6 +43,10 @@ class WindowScores:
         return self._counts.aggregate.histogram(self._counts.cells)
 
     @cached_property
+    def sweep(self) -> Histogram:
+        return swept(self.histogram)
+
+    @cached_property
     def by_threshold(self) -> Confusion:
         """The matrix of `histogram` at each of `thresholds`."""
         matrices = self.histogram.at(self.thresholds)
@@ -91,26 +95,26 @@ class WindowScores:
         """The best thresholds of a binary model. Empty if it has no scores."""
         if not self._settings.has_score:
             return {}
-        return self.advice_on(self.histogram, self._settings.alerts)
+        return self.advice_on(self.sweep, self._settings.alerts)
 
     def advice_on(
         self, histogram: Histogram, floors: Alerts | PartObjectives | None
     ) -> dict[str, Advice]:
-        """The best thresholds of one class, given its scores and its floors."""
+        """The best thresholds of one class, given its `swept` scores and its floors."""
         recall, precision = (floors.min_recall, floors.min_precision) if floors else (None, None)
         objectives = Objectives(self._settings.betas, recall, precision, self.cost_curve)
         return advise(histogram, objectives)
 
     @cached_property
     def cost_curve(self) -> Floats | None:
-        """What the errors would cost at each edge of `histogram`. NaN where amounts lack it."""
+        """What the errors would cost at each edge of `sweep`. NaN where amounts lack it."""
         if (costs := self._settings.costs) is None or not self._settings.has_score:
             return None
         if "amount" not in (costs.fp, costs.fn):
-            return cost_of(costs, self.histogram.curve(), None)
-        counts, edges = self._find(AmountsByScore), self.histogram.bins.edges
-        by_amount = counts.aggregate.histogram(counts.cells)
-        curve = cost_of(costs, self.histogram.curve(), by_amount.at(edges.tolist()))
+            return cost_of(costs, self.sweep.curve(), None)
+        counts, edges = self._find(AmountsByScore), self.sweep.bins.edges
+        by_amount = counts.aggregate.histogram(counts.cells).open_ended()
+        curve = cost_of(costs, self.sweep.curve(), by_amount.at(edges.tolist()))
         return np.where(np.isin(edges, by_amount.bins.edges), curve, np.nan)
 
     @property
@@ -143,6 +147,11 @@ class WindowScores:
 
     def _find(self, kind: type[Kind]) -> Counts[Kind]:
         return self._report.find(kind, self._window).of(self._subject)
+
+
+def swept(histogram: Histogram) -> Histogram:
+    """The scores with every edge that is worth trying, so that flagging all or none is one."""
+    return histogram.open_ended() if histogram.touches_closed_end else histogram
 
 
 def short_thresholds(report: Report, window: str) -> dict[float, float]:

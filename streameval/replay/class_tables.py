@@ -8,7 +8,7 @@ from rich.text import Text
 
 from streameval.core.advice import number_text
 from streameval.core.classes import AVERAGES, ByClass
-from streameval.core.tally import WEIGHT
+from streameval.core.tally import COUNT
 from streameval.core.types import Floats
 from streameval.engine.view import View
 from streameval.replay.formatting import MOST_ROWS, count_text, ratio_text, shown_beta, table
@@ -80,7 +80,11 @@ def _confusions(view: View) -> Iterator[RenderableType]:
     support = view.by_class.support
     if commonest:
         yield table(
-            ["commonest confusions", "outcomes", "of actual"],
+            [
+                "commonest confusions",
+                "weight" if view.settings.weighted else "outcomes",
+                "of actual",
+            ],
             (
                 [f"{names[a]} -> {names[p]}", count_text(weight), ratio_text(weight / support[a])]
                 for a, p, weight in commonest
@@ -103,7 +107,7 @@ def _segment(
         (
             [
                 values[place],
-                count_text(counts.outcomes[WEIGHT, place]),
+                count_text(counts.outcomes[COUNT, place]),
                 *(ratio_text(column[place]) for column in columns.values()),
             ]
             for place in _worst(counts.recall_bounds[1])

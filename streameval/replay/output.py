@@ -3,12 +3,12 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from streameval.engine.report import Report
 from streameval.errors import ConfigError, StreamevalError
 from streameval.replay.document import render_json
 from streameval.replay.gate import judge
@@ -63,7 +63,7 @@ def publish(result: Result, output_format: str, html: Path | None) -> None:
     """Writes a result. Raises `StreamevalError` when the files gave no usable event."""
     if result.has_events:
         if output_format == "table":
-            _print_tables(result.reports)
+            _print_tables(result)
         elif output_format == "json":
             sys.stdout.buffer.write(render_json(result.reports))
         else:
@@ -82,8 +82,12 @@ def publish(result: Result, output_format: str, html: Path | None) -> None:
     if html is not None:
         from streameval.serving.page.standalone import render_html
 
+        provenance = {
+            name: replace(own, notes=[*own.notes, *result.notes])
+            for name, own in result.provenance.items()
+        }
         try:
-            html.write_text(render_html(result.reports, result.provenance), encoding="utf-8")
+            html.write_text(render_html(result.reports, provenance), encoding="utf-8")
         except OSError as error:
             name = printable(str(html))
             raise StreamevalError(f"cannot write {name}: {error.strerror}") from None
@@ -97,11 +101,12 @@ def publish_gate(result: Result) -> int:
     return status
 
 
-def _print_tables(reports: Sequence[Report]) -> None:
+def _print_tables(result: Result) -> None:
     console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
     with console.capture() as captured:
-        for paragraph in (paragraph for report in reports for paragraph in paragraphs(report)):
-            console.print(paragraph)
-            console.line()
+        for report in result.reports:
+            for paragraph in paragraphs(report, result.provenance[report.name]):
+                console.print(paragraph)
+                console.line()
     text = "\n".join(line.rstrip() for line in captured.get().rstrip().splitlines()) + "\n"
     sys.stdout.buffer.write(text.encode(console.encoding, "backslashreplace"))

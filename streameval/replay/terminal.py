@@ -30,14 +30,15 @@ from streameval.replay.segments import shortfall
 from streameval.serving.catalogue.scores import SCORES
 from streameval.serving.comparison import Document, describe_comparison
 from streameval.serving.incidents import describe_incidents
-from streameval.serving.page.provenance import all_first
+from streameval.serving.page.provenance import Provenance, all_first, no_times_note
 from streameval.sources.files.messages import printable
 
 _TITLES = {"roc_auc": "ROC AUC", "brier_score": "Brier score"}
 
 
-def paragraphs(report: Report) -> Iterator[RenderableType]:
+def paragraphs(report: Report, provenance: Provenance) -> Iterator[RenderableType]:
     yield _overview(report)
+    yield from (Text(printable(target.message), "bold") for target in provenance.targets(report))
     if problems := ", ".join(problem.name for problem in problems_of(report)):
         yield Text(f"The data has problems, which the notes explain: {problems}", "yellow")
     yield from _incidents(report)
@@ -78,8 +79,8 @@ def _overview(report: Report) -> Text:
         facts.append(f"{totals.events:,} {noun}" + (f" ({details})" if details else ""))
     if now is not None:
         facts.append(f"as of {instant_text(now)}")
-    elif report.settings.windows != ("all",):
-        facts.append("no times, so every window holds all")
+    elif note := no_times_note(report):
+        facts.append(note)
     if report.settings.weighted:
         facts.append("counts are weighted")
     return Text.assemble((printable(report.name), "bold"), ": ", "; ".join(facts))

@@ -201,7 +201,7 @@ def assert_outcomes_equal(view, outcomes, case):
         return pytest.approx(2 * false_alarms + (missed_value if case.amounts else 7 * misses))
 
     assert view.cost == cost(case.flags)
-    at_edge = view.scores.cost_curve[view.scores.histogram.bins.edge_index(0.3)]
+    at_edge = view.scores.cost_curve[view.scores.sweep.bins.edge_index(0.3)]
     assert at_edge == cost(brute_force.above(0.3, case.inclusive))
     if case.amounts:
         expected = brute_force.confusion_by(case.flags, outcomes, by_amount=True)

@@ -2,15 +2,19 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from heapq import nlargest
+from urllib.parse import quote
 
 from starlette.responses import Response
 
 from streameval.config.values import instant_text
 from streameval.core.comparison.pairing import is_among
+from streameval.core.confusion import FN, FP
 from streameval.core.dictionary import OTHER, Term
 from streameval.core.examples import Example
+from streameval.core.tally import COUNT
 from streameval.core.types import LONG_AGO, SECOND
 from streameval.engine.report import Report
 from streameval.engine.view import View
@@ -25,8 +29,10 @@ from streameval.serving.page.selection import (
 
 _CELLS = {"fn": (1, 0), "fp": (0, 1)}
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_CELL_WORDS = {"fn": "misses", "fp": "false-alarms"}
+# Users' names are cut to this many letters, since a file's name has a limit.
+_LONGEST_NAME_PART = 24
 _CSV_HEADERS = {
-    "Content-Disposition": 'attachment; filename="examples.csv"',
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
 }
@@ -39,14 +45,18 @@ def answer_examples(reports: Sequence[Report], query: Mapping[str, str]) -> Docu
     tests = [*_tests(view, query)]
     found = (key for key, each in report.examples.items() if all(test(each) for test in tests))
     newest = [report.examples[key] for key in nlargest(report.settings.examples, found)]
+    total = _total(view, query)
     if choose(query, "format", ["json", "csv"]) == "csv":
-        return Response(_as_csv(report, newest), headers=_CSV_HEADERS, media_type="text/csv")
+        name = quote(_file_name(view, query, len(newest), total))
+        headers = _CSV_HEADERS | {"Content-Disposition": f"attachment; filename*=utf-8''{name}"}
+        return Response(_as_csv(report, newest), headers=headers, media_type="text/csv")
     return {
         "evaluation": report.name,
         "model": view.model,
         "version": view.version,
         "window": view.window,
         "limit": report.settings.examples,
+        "total": total,
         "examples": [_described(report, each, lambda time: time / SECOND) for each in newest],
     }
 
@@ -70,12 +80,53 @@ def _tests(view: View, query: Mapping[str, str]) -> Iterator[Callable[[Example],
         yield lambda example: not codes.isdisjoint(example.right_by)
 
 
-def _class_tests(report: Report, query: Mapping[str, str]) -> Iterator[Callable[[Example], bool]]:
-    """A class's false negatives are those that are actually of it."""
+def _total(view: View, query: Mapping[str, str]) -> int | None:
+    """How many such errors the window has, kept or not. None where no count tells."""
+    if "right_by" in query:
+        return None
+    part = select_segment(view.report, query)
+    counts = view.in_segment_value(*part) if part else view.by_class
+    if view.is_binary:
+        return int(counts.pooled.count(FN if query.get("cell", "fn") == "fn" else FP))
+    places = {side: view.place_of(name) for side, name in _sides(query).items()}
+    match [*places.items()]:
+        case []:
+            return int(counts.pooled.count(FN))
+        case [(side, int(place))]:
+            return int(counts.classes[place].count(FN if side == "actual" else FP))
+        case [(_, int()), (_, int())] if not part:
+            cells = view.cells
+            chosen = (cells.actual == places["actual"]) & (cells.predicted == places["predicted"])
+            return int(cells.sums[COUNT, chosen & ~cells.right].sum())
+    return None
+
+
+def _file_name(view: View, query: Mapping[str, str], rows: int, total: int | None) -> str:
+    """Says which errors the file has, and whether it has them all."""
+    parts = [*dict.fromkeys([view.report.name, view.model]), view.version, view.window]
+    if view.is_binary:
+        parts.append(_CELL_WORDS[query.get("cell", "fn")])
+    else:
+        parts += ["errors", *(word for side in _sides(query).items() for word in side)]
+    parts += [query.get("segment", ""), query.get("segment_value", "")]
+    parts += ["right-by", query["right_by"]] if "right_by" in query else []
+    if rows != total:
+        parts.append(f"newest-{rows}" if total is None else f"newest-{rows}-of-{total}")
+    words = (re.sub(r"\W+", "-", part)[:_LONGEST_NAME_PART].strip("-") for part in parts)
+    return f"{'-'.join(filter(None, words))}.csv"
+
+
+def _sides(query: Mapping[str, str]) -> dict[str, str]:
+    """The actual and predicted class that are asked for. A class's misses are actually of it."""
     sides = {side: query[side] for side in ("actual", "predicted") if side in query}
     if "class" in query:
         is_missed = choose(query, "cell", [*_CELLS]) == "fn"
         sides["actual" if is_missed else "predicted"] = query["class"]
+    return sides
+
+
+def _class_tests(report: Report, query: Mapping[str, str]) -> Iterator[Callable[[Example], bool]]:
+    sides = _sides(query)
     code_of = {term.name[0]: code for code, term in report.classes.items()}
     wanted = {
         side: code_of.get(report.settings.class_keys.of(name)) for side, name in sides.items()

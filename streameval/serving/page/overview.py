@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from streameval.core.types import SECOND
+from streameval.core.types import DAY, SECOND
 from streameval.engine.incumbency import incumbents_first, is_serving
 from streameval.engine.report import Report
 from streameval.engine.view import fill_ratio
@@ -23,11 +23,18 @@ def is_timeless(report: Report) -> bool:
     return report.source is None and not any(times)
 
 
+def _has_dates(report: Report) -> bool:
+    """Whether a stream seems to give dates with no time, which are read as midnight in UTC."""
+    latest = [totals.last_event for totals in report.streams.values() if totals.last_event]
+    return any(time % DAY == 0 for time in latest)
+
+
 def _evaluation(report: Report) -> Document:
     settings = report.settings
     return {
         "name": report.name,
         "time": _instant(report, report.watermark),
+        "has_dates": _has_dates(report),
         "tags": settings.tags,
         "incidents": describe_incidents(report, report.verdicts.open),
         "problems": describe_problems(report),

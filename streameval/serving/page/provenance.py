@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from streameval.core.types import SECOND
-from streameval.serving.page.overview import Document
+from streameval.engine.report import Report
+from streameval.serving.page.overview import Document, describe_evaluations
+from streameval.serving.page.targets import Target, targets
 
 
 @dataclass(frozen=True)
@@ -26,20 +28,33 @@ class Provenance:
     threshold_is_assumed: bool = False
     """Whether nobody said which threshold production uses."""
 
+    def targets(self, report: Report) -> list[Target]:
+        """With a floor but no threshold, the threshold is what the reader is asking for."""
+        return [*targets(report)] if self.threshold_is_assumed else []
 
-def with_provenance(listing: Document, provenance: Mapping[str, Provenance]) -> Document:
+
+def describe_saved(reports: Sequence[Report], provenance: Mapping[str, Provenance]) -> Document:
     """The list of evaluations as a saved report has it: each with its files, and `all` first."""
-    evaluations = []
-    for evaluation in listing["evaluations"]:
+    evaluations, listing = [], describe_evaluations(reports)
+    for report, evaluation in zip(reports, listing["evaluations"], strict=True):
         if own := provenance.get(evaluation["name"]):
             period = own.period and [time / SECOND for time in own.period]
             windows = {window["name"]: window for window in evaluation["windows"]}
+            notes = [*own.notes, *filter(None, [no_times_note(report)])]
             evaluation = evaluation | {
-                "provenance": asdict(own) | {"period": period},
+                "provenance": asdict(own)
+                | {"period": period, "notes": notes, "targets": own.targets(report)},
                 "windows": [windows[name] for name in all_first([*windows])],
             }
         evaluations.append(evaluation)
     return listing | {"evaluations": evaluations}
+
+
+def no_times_note(report: Report) -> str | None:
+    """Said of files with no times, if windows are configured all the same."""
+    if report.watermark is None and report.settings.windows != ("all",):
+        return "no times, so every window holds all"
+    return None
 
 
 def all_first(windows: Sequence[str]) -> list[str]:

@@ -11,6 +11,7 @@ from streameval.core.confusion import FN, FP, TN, TP, Confusion
 from streameval.core.histogram import Histogram
 from streameval.core.types import Mask
 from streameval.engine.class_checks import objectives_of
+from streameval.engine.scores import swept
 from streameval.engine.view import View
 from streameval.serving.catalogue.scores import SCORES
 from streameval.serving.page.overview import Document
@@ -24,7 +25,7 @@ def describe_scores(view: View, place: int) -> Document:
     """The scores of one class against the rest. Empty if it has none."""
     if not view.has_scores or place == view.places.named:
         return {}
-    (histogram,) = view.scores.class_histograms(slice(place, place + 1))
+    (histogram,) = map(swept, view.scores.class_histograms(slice(place, place + 1)))
     name = view.classes[place]
     floors = view.settings.alerts if view.is_binary else objectives_of(view.settings, name)
     advice = view.scores.advice_on(histogram, floors)
@@ -75,6 +76,7 @@ def _shown_edges(view: View, outcomes: Histogram, advice: Mapping[str, Advice]) 
     edges, settings = outcomes.bins.edges, view.settings
     named = [*settings.all_thresholds, *(each.threshold for each in advice.values())]
     shown = np.isin(edges, np.append(Grid(settings.score_range, False).bins.edges, named))
+    shown[[0, -1]] = True
     added = np.flatnonzero(~shown)
     shown[added[:: len(added) // _MOST_ADDED_EDGES + 1]] = True
     return shown

@@ -12,10 +12,11 @@ import msgspec
 from streameval.engine.report import Report
 from streameval.serving.page.assets import content_security_policy, static_files
 from streameval.serving.page.endpoints import ENDPOINTS
-from streameval.serving.page.overview import describe_evaluations
-from streameval.serving.page.provenance import Provenance, with_provenance
+from streameval.serving.page.plain import plain_summary
+from streameval.serving.page.provenance import Provenance, describe_saved
 
 _LINKS = re.compile(r"<!-- files -->.*<!-- /files -->", re.DOTALL)
+_NO_SCRIPT = re.compile(r"<noscript>.*</noscript>")
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from ("\./[\w-]+\.js");', re.MULTILINE)
 _DYNAMIC_IMPORT = re.compile(r'\bimport\(("\./[\w-]+\.js")\)')
 _MODULE_NAME = re.compile(r'"\./([\w-]+\.js)"')
@@ -37,6 +38,7 @@ def render_html(
         f'<script type="application/json" id="snapshot">{snapshot}</script>\n'
         f'<script type="module">{script}</script>'
     )
+    page = _NO_SCRIPT.sub(lambda _: plain_summary(reports, provenance or {}), page)
     return _LINKS.sub(lambda _: head, page)
 
 
@@ -51,7 +53,7 @@ def _snapshot(reports: Sequence[Report], provenance: Mapping[str, Provenance]) -
         {"endpoint": each.name, "query": dict(query), "answer": each.answer(reports, dict(query))}
         for each, query in asked
     ]
-    listing = with_provenance(describe_evaluations(reports), provenance)
+    listing = describe_saved(reports, provenance)
     document = msgspec.json.encode(listing | {"answers": answers})
     # Without a `<`, no name can end the element that holds it.
     return document.decode().replace("<", r"\u003c")

@@ -49,7 +49,7 @@ def watched_page(browser, **device):
         if message.type == "error" and not message.text.startswith("Failed to load resource"):
             faults.append(message.text)
 
-    with browser.new_context(timezone_id="UTC", **device) as context:
+    with browser.new_context(**{"timezone_id": "UTC"} | device) as context:
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", note)

@@ -9,6 +9,10 @@ let listener;
 let gradualKeys = null;
 let pendingWrite = null;
 
+// By address, where the reader was on leaving it. Back and Forward return there.
+const places = new Map();
+let placeToRestore = null;
+
 export function choicesIn(search) {
   return Object.fromEntries(new URLSearchParams(search));
 }
@@ -33,6 +37,25 @@ function settle() {
   pendingWrite = null;
 }
 
+function leave() {
+  const link = document.activeElement?.getAttribute("href");
+  places.set(addressOf(wanted), { scroll: scrollY, link });
+  placeToRestore = null;
+}
+
+/** After Back or Forward, once: the `scroll` position there, and the `link` that had the focus. */
+export function takeRememberedPlace() {
+  const place = placeToRestore;
+  placeToRestore = null;
+  return place;
+}
+
+/** Forgets choices that no longer apply, with no step in the browser's history. */
+export function drop(keys) {
+  wanted = Object.fromEntries(Object.entries(wanted).filter(([key]) => !keys.includes(key)));
+  history.replaceState(null, "", addressOf(wanted));
+}
+
 /** One step in the browser's history. So is a whole run of `gradual` changes, such as a drag. */
 export function goTo(choices, { gradual = false } = {}) {
   const address = addressOf(choices);
@@ -42,6 +65,7 @@ export function goTo(choices, { gradual = false } = {}) {
     pendingWrite ??= setTimeout(settle, SETTLE_MS);
   } else {
     settle();
+    leave();
     history.pushState(null, "", address);
   }
   [wanted, gradualKeys] = [choicesIn(address), keys];
@@ -54,9 +78,13 @@ export function choose(changes, options) {
 
 export function onChoice(callback) {
   listener = callback;
+  // The browser would scroll before the view has been drawn.
+  history.scrollRestoration = "manual";
   addEventListener("popstate", () => {
     clearTimeout(pendingWrite);
+    leave();
     [wanted, gradualKeys, pendingWrite] = [choicesIn(location.search), null, null];
+    placeToRestore = places.get(addressOf(wanted)) ?? { scroll: 0 };
     listener();
   });
 }

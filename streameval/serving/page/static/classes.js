@@ -3,7 +3,7 @@
 import { choose, linkTo } from "./address.js";
 import { hasAnswer } from "./data.js";
 import { html } from "./dom.js";
-import { amount, shownName } from "./format.js";
+import { amount, outcomesNoun, shownName } from "./format.js";
 import { legend } from "./plot.js";
 import { RANKINGS, rankingTable, worstFirst } from "./segments.js";
 
@@ -35,7 +35,10 @@ function ranking(scene) {
         html.h2("Classes, worst first"),
         html.p(
           { class: "hint" },
-          "Support is the outcomes that are of the class. Ordered by the top of the interval, so that a few unlucky ones do not lead.",
+          `Support is the ${outcomesNoun(scene.evaluation.settings)} that are of the class. `,
+          "Ordered by the top of the interval, so that a few unlucky ones do not lead.",
+          view.classes.name.some((name) => !hasAnswer("view", { ...scene.query, class: name })) &&
+            " To stay small, this report has a page only for the classes with a link.",
         ),
       ),
       html.input({

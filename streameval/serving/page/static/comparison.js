@@ -7,6 +7,14 @@ import { fScore } from "./thresholds.js";
 
 const CELL_NAMES = { tp: "Caught", fn: "Missed", fp: "False alarms", tn: "Passed" };
 
+// The same weights, added in another order, differ by about this share of their sum at most.
+const ROUNDING = 1e-9;
+
+function difference(after, before) {
+  const isSame = Math.abs(after - before) <= ROUNDING * Math.max(Math.abs(after), Math.abs(before));
+  return isSame ? 0 : after - before;
+}
+
 function signed(change, show) {
   return `${change < 0 ? "−" : "+"}${show(Math.abs(change))}`;
 }
@@ -20,7 +28,7 @@ function matrixTable(production, trial) {
       " ",
       html.small(
         !production.isShort &&
-          trial[name] !== production[name] &&
+          difference(trial[name], production[name]) !== 0 &&
           signed(trial[name] - production[name], amount),
       ),
     );
@@ -54,7 +62,7 @@ function measures({ betas, costs }) {
 function ratioTable(settings, production, trial) {
   const row = ({ title, of, better, show, showChange = show }) => {
     const [before, after] = [of(production), of(trial)];
-    const change = before === null || after === null || production.isShort ? 0 : after - before;
+    const change = before === null || after === null || production.isShort ? 0 : difference(after, before);
     const tone = better * change > 0 ? "good" : better * change < 0 ? "bad" : "";
     return html.tr(
       html.th({ scope: "row" }, title),

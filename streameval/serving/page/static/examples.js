@@ -3,7 +3,7 @@
 import { choose, linkTo } from "./address.js";
 import { IS_LIVE, apiAddress, ask, hasAnswer } from "./data.js";
 import { html } from "./dom.js";
-import { calendarDay, clockTime, shownName } from "./format.js";
+import { amount, moment, shownName } from "./format.js";
 
 const ROWS_AT_FIRST = 8;
 const CELLS = { fn: "Missed positives", fp: "False alarms" };
@@ -52,11 +52,11 @@ function loadExamples(scene) {
   return Promise.all(lists(scene).map(load));
 }
 
-function table(examples) {
+function table(examples, { wallTime }) {
   const [first] = examples;
   const text = (name) => name !== null && html.bdi(shownName(name));
   const columns = [
-    first.time !== null && ["Time", ({ time }) => `${calendarDay(time)}, ${clockTime(time)}`],
+    first.time !== null && ["Time", ({ time }) => moment(time, wallTime, true)],
     "actual" in first && ["Actual", ({ actual }) => text(actual)],
     "actual" in first && ["Predicted", ({ predicted }) => text(predicted)],
     first.score !== null && ["Score", ({ score }) => String(Number(score?.toPrecision(4)))],
@@ -64,6 +64,7 @@ function table(examples) {
   ].filter(Boolean);
   const row = (example) =>
     html.tr(
+      { "data-key": example.id },
       html.th({ scope: "row" }, html.code(html.bdi(example.id))),
       columns.map(([, cell]) => html.td(cell(example))),
     );
@@ -74,26 +75,44 @@ function table(examples) {
   );
 }
 
-function list({ title, query, answer: { examples } }, showAll) {
+/** Says so whenever there are, or may be, more errors than were kept. */
+function extent({ examples: { length }, total, limit }) {
+  if (total === null) return length === limit && `The newest ${amount(length)}, and there may be more`;
+  return length < total && `The newest ${amount(length)} of ${amount(total)}`;
+}
+
+function list({ title, query, answer }, showAll, scene) {
+  const { examples } = answer;
   const href = apiAddress("examples", { ...query, format: "csv" });
   const shown = examples.slice(0, showAll ? Infinity : ROWS_AT_FIRST);
   return html.div(
     html.header(
       html.h3(title),
+      html.span({ class: "hint extent" }, shown.length > 0 && extent(answer)),
       IS_LIVE && shown.length > 0 && html.a({ href, "aria-label": `${title} as CSV` }, "CSV"),
     ),
     shown.length
-      ? html.div({ class: "cases", tabindex: 0, role: "group", "aria-label": title }, table(shown))
-      : html.p({ class: "hint" }, "None."),
+      ? html.div({ class: "cases", tabindex: 0, role: "group", "aria-label": title }, table(shown, scene))
+      : html.p({ class: "hint" }, answer.total ? `None of the ${amount(answer.total)} was kept.` : "None."),
   );
 }
 
-function rivalPicker({ evaluation, pair, wanted }) {
-  const rivals = evaluation.models.filter((each) => each !== pair);
-  const option = ({ model, version }) => {
-    const value = version ? `${model}@${version}` : model;
-    return html.option({ value, selected: value === wanted.right_by }, `those that ${value} got right`);
-  };
+const spelling = ({ model, version }) => (version ? `${model}@${version}` : model);
+const rivalsOf = ({ evaluation, pair }) => evaluation.models.filter((each) => each !== pair);
+
+/** The filters that could match nothing in this view, and that no control would show. */
+function staleFilters(scene) {
+  const { right_by: name } = scene.wanted;
+  const isRival = rivalsOf(scene).some((each) => [each.model, spelling(each)].includes(name));
+  return [...(isRival && IS_LIVE ? [] : ["right_by"]), ...(isOfConfusion(scene) ? [] : ["actual", "predicted"])];
+}
+
+function rivalPicker(scene) {
+  const { right_by: chosen } = scene.wanted;
+  // A link may name a model without its version.
+  const rivals = [...new Set([...rivalsOf(scene).map(spelling), chosen].filter(Boolean))];
+  const option = (value) =>
+    html.option({ value, selected: value === chosen }, `those that ${value} got right`);
   return (
     IS_LIVE &&
     rivals.length > 0 &&
@@ -127,7 +146,7 @@ function examplesCard(scene, loaded) {
       ],
       rivalPicker(scene),
     ),
-    html.div({ class: "lists" }, found.map((each) => list(each, showAll))),
+    html.div({ class: "lists" }, found.map((each) => list(each, showAll, scene))),
     found.some(({ answer }) => answer.examples.length > ROWS_AT_FIRST) &&
       html.button(
         { name: "cases", value: !showAll && "all", class: "action" },
@@ -140,6 +159,7 @@ export const panel = {
   id: "examples",
   class: "card",
   parameters: ["cases", "right_by", "class", "actual", "predicted"],
+  stale: staleFilters,
   load: loadExamples,
   draw: examplesCard,
   on: { change: ({ target }) => choose({ right_by: target.value || null }) },

@@ -4,10 +4,10 @@ import { choose } from "./address.js";
 import { comparison } from "./comparison.js";
 import { distributionChart } from "./distribution.js";
 import { PRODUCTION } from "./data.js";
-import { byId, html } from "./dom.js";
+import { byId, html, isWholeValue } from "./dom.js";
 import { percent, plainPercent } from "./format.js";
 import { shortThresholdNotes } from "./history.js";
-import { compared, hasScores, nearestEdge, readThreshold, scoreAxis } from "./thresholds.js";
+import { beyondScores, compared, hasScores, nearestEdge, readThreshold, scoreAxis } from "./thresholds.js";
 
 const SLIDER_STEPS = 1000;
 
@@ -61,12 +61,14 @@ function suggestions({ view }, production, trial) {
 }
 
 /** Says so whenever the threshold in use is not the one that was typed or linked. */
-function remark({ wanted, evaluation }, trial) {
+function remark(scene, trial) {
+  const { wanted } = scene;
   if (refused?.instead !== wanted.threshold) refused = null;
   const text = refused?.text ?? wanted.threshold;
   if (!text) return null;
-  const { threshold, complaint } = readThreshold(text, evaluation.settings.score_range);
+  const { threshold, complaint } = readThreshold(text, scene);
   if (complaint) return html.span({ class: "bad" }, `${complaint} Showing ${trial.threshold}.`);
+  if (beyondScores(threshold, scene)) return `${threshold} ${beyondScores(threshold, scene)}.`;
   return (
     threshold !== trial.threshold &&
     `Showing ${trial.threshold}, the nearest to ${threshold} with exact counts for the whole window.`
@@ -131,9 +133,12 @@ function syncControls(scene, isTyping = document.activeElement === byId("typed")
   if (!isTyping) byId("typed").value = threshold;
 }
 
-function tryThreshold({ target }, scene) {
+function tryThreshold(event, scene) {
+  const { target } = event;
+  // On the way to 1.5 lies 1, which nobody asked for.
+  if (target.id === "typed" && !isWholeValue(event)) return;
   const text = target.id === "slider" ? String(thresholdUnderSlider(scene)) : target.value.trim();
-  const { threshold, complaint } = readThreshold(text, scene.evaluation.settings.score_range);
+  const { threshold, complaint } = readThreshold(text, scene);
   refused = text && complaint ? { text, instead: scene.wanted.threshold } : null;
   choose({ threshold: refused ? refused.instead : threshold }, { gradual: true });
 }
@@ -146,7 +151,10 @@ export const panel = {
   drawn: (scene) => syncControls(scene),
   on: {
     input: tryThreshold,
-    change: (_, scene) => syncControls(scene, false),
+    change: (event, scene) => {
+      if (event.target.id === "typed") tryThreshold(event, scene);
+      syncControls(scene, false);
+    },
     focusout: ({ target }, scene) => target.id === "typed" && syncControls(scene, false),
     click: ({ target }) => target.closest("button") && (refused = null),
   },

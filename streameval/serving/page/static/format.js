@@ -19,6 +19,11 @@ export function percent(share) {
   return `${(100 * share).toFixed(share === 0 || share === 1 ? 0 : 1)}%`;
 }
 
+/** Rounded down, so that a share that reads as meeting a target does meet it. */
+export function percentAtLeast(share) {
+  return share === 1 ? "100%" : `${(Math.floor(1e4 * share + 1e-9) / 100).toFixed(2)}%`;
+}
+
 /** For ticks and configured floors, which are round already. */
 export function plainPercent(share) {
   return `${Number((100 * share).toPrecision(10))}%`;
@@ -36,6 +41,11 @@ export function amount(number) {
 
 export function counted(number, noun) {
   return `${amount(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+/** A sum of weights is not a number of outcomes, and must not be called one. */
+export function outcomesNoun({ weighted }) {
+  return weighted ? "weighted outcomes" : "outcomes";
 }
 
 /** A measured length of time, rounded. */
@@ -60,22 +70,53 @@ export function numbersMeant(text) {
     .map(Number);
 }
 
+const DAY_S = 86400;
+// Undefined is the browser's own zone.
+let timeZone;
+
+/** Dates with no time are held as midnight in UTC, which is the day before in the Americas. */
+export function showDates(hasDates) {
+  timeZone = hasDates ? "UTC" : undefined;
+}
+
+/** The seconds by which the clock that is shown is behind UTC. */
+export function zoneOffset(time) {
+  return timeZone ? 0 : 60 * new Date(1000 * time).getTimezoneOffset();
+}
+
+const isDate = (time) => timeZone && time % DAY_S === 0;
+
+function written(time, options) {
+  return new Date(1000 * time).toLocaleString("en-GB", { timeZone, ...options });
+}
+
 export function clockTime(time, withSeconds = true) {
-  const timeStyle = withSeconds ? "medium" : "short";
-  return new Date(1000 * time).toLocaleTimeString("en-GB", { timeStyle });
+  return written(time, { timeStyle: withSeconds ? "medium" : "short" }) + (timeZone ? " UTC" : "");
 }
 
 export function calendarDay(time, withYear = false) {
-  const parts = { day: "numeric", month: "short", year: withYear ? "numeric" : undefined };
-  return new Date(1000 * time).toLocaleDateString("en-GB", parts);
+  return written(time, { day: "numeric", month: "short", year: withYear ? "numeric" : undefined });
 }
 
 export function calendarMonth(time) {
-  return new Date(1000 * time).toLocaleDateString("en-GB", { month: "short", year: "numeric" });
+  return written(time, { month: "short", year: "numeric" });
+}
+
+export function dayAndTime(time, { withYear = false, withSeconds = false } = {}) {
+  if (isDate(time)) return calendarDay(time, withYear);
+  return `${calendarDay(time, withYear)}, ${clockTime(time, withSeconds)}`;
 }
 
 export function fullTime(time) {
-  return new Date(1000 * time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "long" });
+  return written(time, { dateStyle: "medium", timeStyle: isDate(time) ? undefined : "long" });
+}
+
+/** As briefly as is clear at the time `now`. A report has no `now`, so it always gives the year. */
+export function moment(time, now, withSeconds = false) {
+  const isToday = now != null && calendarDay(time, true) === calendarDay(now, true);
+  if (isToday && !isDate(time)) return clockTime(time, withSeconds);
+  const year = (instant) => written(instant, { year: "numeric" });
+  return dayAndTime(time, { withYear: now == null || year(time) !== year(now), withSeconds });
 }
 
 /** The two names that streameval itself gives, in words. */

@@ -3,7 +3,7 @@
 import { PRODUCTION } from "./data.js";
 import { html } from "./dom.js";
 import { amount, counted, exactly, fullTime, shownName } from "./format.js";
-import { isBehind } from "./health.js";
+import { isBehind, unmatchedFact } from "./health.js";
 
 export function period(scene) {
   const {
@@ -23,6 +23,11 @@ export function modelName(view) {
   return view.model === view.evaluation ? "The model" : html.bdi(shownName(view.model));
 }
 
+/** The segment value that the page is narrowed to, as part of a sentence. */
+export function where({ segment, segment_value }) {
+  return segment != null && [" where ", html.bdi(segment), " is ", html.bdi(shownName(segment_value))];
+}
+
 function headline(scene) {
   const {
     view,
@@ -34,8 +39,8 @@ function headline(scene) {
       ? [" caught ", html.b(amount(tp)), ` of ${counted(tp + fn, "positive")}`]
       : " met no positives";
   const verdict = outcomes
-    ? [caught, period(scene), ", with ", html.b(amount(fp)), ` false alarm${fp === 1 ? "" : "s"}`]
-    : ` has no outcomes${period(scene)}`;
+    ? [caught, where(view), period(scene), ", with ", html.b(amount(fp)), ` false alarm${fp === 1 ? "" : "s"}`]
+    : [" has no outcomes", where(view), period(scene)];
   const rule = `score ${settings.positive_when === ">" ? ">" : "≥"} ${view.threshold}`;
   const facts = [
     view.threshold === "decision"
@@ -46,6 +51,7 @@ function headline(scene) {
         ? `Flagged when ${rule}, an assumed threshold: set yours with --threshold`
         : `Flagged in production when ${rule}`,
     outcomes && counted(outcomes, "outcome") + (settings.weighted ? ", weighted" : ""),
+    unmatchedFact(scene),
     settings.missing_label === "negative" &&
       scene.evaluation.time !== null &&
       `each prediction counts ${exactly(settings.label_wait_seconds)} after it was made`,

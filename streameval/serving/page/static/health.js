@@ -4,6 +4,7 @@ import { amount, counted, exactly, fullTime, percent, roughly } from "./format.j
 import { hasProblem } from "./problems.js";
 
 const BEHIND_S = 60;
+const NOTABLY_UNMATCHED = 0.05;
 
 const REJECTION_WORDS = {
   undecodable: "could not be decoded",
@@ -141,6 +142,14 @@ function coverageFinding(scene) {
     `${counted(predictions, "prediction")} in this window, ${percent(predicted_positive_ratio)} flagged`,
     `${shares.filter(Boolean).join(" and ")} have a label.`,
   ];
+}
+
+/** For the headline, whose numbers leave these labels out. A few are always on their way. */
+export function unmatchedFact({ window: { labels, unmatched_labels: unmatched } }) {
+  return (
+    unmatched > NOTABLY_UNMATCHED * labels &&
+    `${amount(unmatched)} of ${counted(labels, "label")} ${unmatched === 1 ? "is" : "are"} unmatched`
+  );
 }
 
 function unmatchedFinding(scene) {

@@ -1,8 +1,8 @@
 // The incidents that the service has found: the open ones, and how any is worded.
 
-import { ask } from "./data.js";
+import { PRODUCTION, ask } from "./data.js";
 import { html } from "./dom.js";
-import { calendarDay, clockTime, counted, roughly } from "./format.js";
+import { amount, counted, moment, roughly } from "./format.js";
 
 /** The page of the incident's version, narrowed to its segment value or class. */
 function addressOf(incident, { wanted }) {
@@ -12,19 +12,24 @@ function addressOf(incident, { wanted }) {
   return `?${new URLSearchParams(given.filter(([, value]) => value != null))}`;
 }
 
-function moment(time, { wallTime }) {
-  const isToday = wallTime != null && calendarDay(time) === calendarDay(wallTime);
-  const text = isToday ? clockTime(time) : `${calendarDay(time)}, ${clockTime(time, false)}`;
-  return html.time({ datetime: new Date(1000 * time).toISOString() }, text);
+function timeOf(time, { wallTime }) {
+  return html.time({ datetime: new Date(1000 * time).toISOString() }, moment(time, wallTime));
+}
+
+/** What tells an incident from the others as the list changes. */
+export function keyOf({ check, model, model_version, segment, segment_value, class: name, detected_at }) {
+  return JSON.stringify([check, model, model_version, segment, segment_value, name, detected_at]);
 }
 
 export function course(incident, scene) {
   const { since, until, detected_at, resolved_at, sample_size } = incident;
-  const sample = `Measured on ${counted(Math.round(sample_size), "outcome")}.`;
+  const sample = scene.evaluation.settings.weighted
+    ? `The effective sample size is ${amount(Math.round(sample_size))}.`
+    : `Measured on ${counted(Math.round(sample_size), "outcome")}.`;
   if (since === null) return sample;
-  const began = ["Began about ", moment(since, scene)];
+  const began = ["Began about ", timeOf(since, scene)];
   if (resolved_at === null) {
-    return [began, ", and was detected at ", moment(detected_at, scene), ". ", sample];
+    return [began, ", and was detected at ", timeOf(detected_at, scene), ". ", sample];
   }
   return [began, ` and lasted ${roughly((until ?? resolved_at) - since)}. `, sample];
 }
@@ -40,9 +45,13 @@ export function link(incident, scene) {
 const isCritical = ({ severity }) => severity === "critical";
 
 function openIncident(incident, scene) {
+  // Nobody runs the model at a threshold that was only assumed, so nothing is failing there.
+  const isFailing = isCritical(incident) && !PRODUCTION.isAssumed;
   return html.div(
-    { class: `notice incident ${isCritical(incident) ? "bad" : ""}` },
-    html.span({ class: "badge bad" }, isCritical(incident) ? "Failing" : "Warning"),
+    { class: `notice incident ${isFailing ? "bad" : ""}`, "data-key": keyOf(incident) },
+    PRODUCTION.isAssumed
+      ? html.span({ class: "badge" }, "At the assumed threshold")
+      : html.span({ class: "badge bad" }, isFailing ? "Failing" : "Warning"),
     html.div(
       html.h2(html.bdi(incident.message)),
       html.p(course(incident, scene), " ", link(incident, scene)),

@@ -1,8 +1,9 @@
 // The loop that refreshes the page, and what its controls and links do.
 
-import { choicesIn, choose, currentChoices, goTo, onChoice } from "./address.js";
+import { choicesIn, choose, currentChoices, drop, goTo, onChoice, takeRememberedPlace } from "./address.js";
 import { IS_LIVE, apiAddress } from "./data.js";
 import { byId, html, patch } from "./dom.js";
+import { showDates } from "./format.js";
 import { isBehind } from "./health.js";
 import { PANELS } from "./panels.js";
 import { pickers } from "./pickers.js";
@@ -15,6 +16,7 @@ const VIEW_CHOICES = [...VIEW_KEYS, ...keysOf("viewParameters")];
 const ALL_CHOICES = [...VIEW_CHOICES, ...keysOf("parameters")];
 const ASKING_PANELS = PANELS.filter(({ load }) => load);
 const ASKED_CHOICES = [...VIEW_CHOICES, ...keysOf("parameters", ASKING_PANELS)];
+const main = document.querySelector("main");
 
 let scene = sceneOf({ evaluations: [] }, currentChoices());
 let lastSeen = null;
@@ -64,11 +66,22 @@ function drawPanel(panel) {
 
 function draw() {
   const { view, query } = scene;
+  showDates((scene.isOverview ? scene.evaluations : [scene.evaluation]).some((e) => e?.has_dates));
   drawStatus();
   document.title = view ? `${view.model} · ${view.window} · streameval` : "streameval";
   byId("json").href = query ? apiAddress("view", query) : "api/v1/evaluations";
   patch(byId("pickers"), pickers(scene));
   PANELS.forEach(drawPanel);
+}
+
+function returnToPlace() {
+  const place = takeRememberedPlace();
+  if (!place) return;
+  const links = [...main.querySelectorAll("a")];
+  const link = links.find((each) => each.getAttribute("href") === place.link);
+  const isLost = document.activeElement === document.body;
+  (link ?? (isLost ? main : null))?.focus({ preventScroll: true });
+  scrollTo(0, place.scroll);
 }
 
 /** The last numbers stay, unless they answer another choice than the reader's. */
@@ -85,8 +98,10 @@ async function refresh() {
   if (IS_LIVE && !document.hidden) timer = setTimeout(refresh, REFRESH_MS);
   if (!next.failure) lastSeen = Date.now() / 1000;
   isAwaitingChoice = false;
+  if (next.stale?.length) drop(next.stale);
   scene = { ...next, wanted: currentChoices() };
   draw();
+  returnToPlace();
 }
 
 function followChoice() {
@@ -98,6 +113,7 @@ function followChoice() {
   }
   scene.wanted = currentChoices();
   PANELS.filter(({ parameters }) => parameters).forEach(drawPanel);
+  returnToPlace();
 }
 
 /** An empty value drops the choice, except in a select, where the empty text can be a name. */
@@ -115,14 +131,20 @@ function useControl({ name, value, type, checked }) {
   });
 }
 
+/** A link or button that leads to another view takes the reader to its top, focus included. */
 function followClick(event) {
   const button = event.target.closest("button");
-  if (button) return useControl(button);
   const link = event.target.closest("a[href^='?']");
-  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
-  event.preventDefault();
-  goTo(choicesIn(link.search));
-  if (outdated(VIEW_CHOICES).length) scrollTo(0, 0);
+  const isModified = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
+  if (button) useControl(button);
+  else if (!link || isModified) return;
+  else {
+    event.preventDefault();
+    goTo(choicesIn(link.search));
+  }
+  if (!outdated(VIEW_CHOICES).length) return;
+  main.focus({ preventScroll: true });
+  scrollTo(0, 0);
 }
 
 function mount(panel) {
@@ -134,12 +156,11 @@ function mount(panel) {
 }
 
 const isDetail = ({ place }) => place === "details";
-document
-  .querySelector("main")
-  .append(
-    ...PANELS.filter((panel) => !isDetail(panel)).map(mount),
-    html.div({ class: "row details" }, PANELS.filter(isDetail).map(mount)),
-  );
+// This also removes what stands there for readers with no JavaScript.
+main.replaceChildren(
+  ...PANELS.filter((panel) => !isDetail(panel)).map(mount),
+  html.div({ class: "row details" }, PANELS.filter(isDetail).map(mount)),
+);
 byId("links").hidden = !IS_LIVE;
 onChoice(followChoice);
 document.addEventListener("change", ({ target }) => useControl(target));

@@ -1,14 +1,16 @@
 // Why there is nothing to show, or why what is shown should not be trusted.
 
 import { linkTo } from "./address.js";
+import { IS_LIVE } from "./data.js";
 import { html } from "./dom.js";
 import { clockTime, counted, exactly, fullTime, shownName } from "./format.js";
-import { isBehind, rejections } from "./health.js";
+import { isBehind, rejections, unmatchedFact } from "./health.js";
 import { covered, isProductionShort } from "./history.js";
-import { problemNotice } from "./problems.js";
+import { hasProblem, problemNotice } from "./problems.js";
 
 export function notice(tone, title, ...words) {
-  return html.div({ class: `notice ${tone}` }, html.h2(title), html.p(words));
+  const heading = html.h2(title);
+  return html.div({ class: `notice ${tone}`, "data-key": heading.textContent }, heading, html.p(words));
 }
 
 function unreachableNotice({ message, lastSeen }) {
@@ -22,6 +24,65 @@ function unknownNotice([key, name]) {
     : "It is misspelled, has not been seen yet, or has nothing left in any window. ";
   const back = html.button({ name: key, class: "action" }, "Show what there is");
   return notice("empty", ["There is no ", key, " “", html.bdi(name), "”"], why, back);
+}
+
+/** Why a segment value or class has no view, told from the view of the whole model. */
+function whyNotNarrowed({ unnarrowed: { segments, classes }, wanted }) {
+  const { segment, segment_value: value, class: name } = wanted;
+  const quoted = (text) => ["“", html.bdi(shownName(text)), "”"];
+  const unseen = "It is misspelled, has not been seen yet, or has nothing left in any window.";
+  const values = segments.find((each) => each.name === segment)?.value;
+  if ((segment == null) !== (value == null)) {
+    return ["The address names only half of a segment value", "It needs both segment and segment_value."];
+  }
+  if (segment != null && !values) {
+    return [["There is no segment ", quoted(segment)], "It is not in the configuration."];
+  }
+  const isClassKnown = name == null || classes?.name.includes(name);
+  if (!isClassKnown) return [["There is no class ", quoted(name)], unseen];
+  if (segment != null && (IS_LIVE || !values.includes(value))) {
+    return [["The segment ", quoted(segment), " has no value ", quoted(value)], unseen];
+  }
+  return [
+    ["This report has no page for ", [name, value].filter((each) => each != null).map((each, i) => [i > 0 && " within ", quoted(each)])],
+    "To stay small, a report has pages for the worst classes and segment values only. The tables of the whole model list them all.",
+  ];
+}
+
+function notNarrowedNotice(scene) {
+  const href = linkTo({ segment: null, segment_value: null, class: null });
+  return notice("empty", ...whyNotNarrowed(scene), " ", html.a({ href }, "Show the whole model"));
+}
+
+function emptyValueNotice({ view, window, evaluation }) {
+  const length = ({ seconds }) => seconds ?? Infinity;
+  const longest = evaluation.windows.reduce((a, b) => (length(b) > length(a) ? b : a));
+  return notice(
+    "empty",
+    ["No outcomes where ", html.bdi(view.segment), " is ", html.bdi(shownName(view.segment_value))],
+    `The model has ${counted(view.whole.outcomes, "outcome")} in this window, but none with this value. `,
+    length(longest) > length(window) &&
+      html.a({ href: linkTo({ window: longest.name }) }, `Look in the window ${longest.name}`),
+  );
+}
+
+const isMostlyUnmatched = ({ window }) => window?.unmatched_labels > window?.labels / 2;
+
+/** The numbers then rest on a minority of the labels, whether or not a problem has been raised. */
+function unmatchedNotice(scene) {
+  if (!scene.view || !isMostlyUnmatched(scene)) return null;
+  const isExplained = ["labels_not_matching", "labels_too_late"].some((name) => hasProblem(scene, name));
+  if (isExplained) return null;
+  const wait = exactly(scene.evaluation.settings.label_wait_seconds);
+  const isAll = scene.window.unmatched_labels === scene.window.labels;
+  return notice(
+    ...(isAll
+      ? ["empty", "No label matches a prediction", `${unmatchedFact(scene)}. `]
+      : ["bad", unmatchedFact(scene)]),
+    `No prediction with the same id was made within ${wait} of them, so they count in nothing below. To see how ids are read, run `,
+    html.code("streameval check --sample 100"),
+    " with your configuration.",
+  );
 }
 
 function noModelsNotice(scene) {
@@ -64,7 +125,7 @@ function noModelsNotice(scene) {
   );
 }
 
-function noOutcomesNotice({ evaluation: { settings, pipeline, problems }, window, view }) {
+function noOutcomesNotice({ evaluation: { settings, pipeline, problems }, view }) {
   // Such a problem is why nothing counts, and has a notice of its own.
   if (problems.some(({ withholds }) => withholds.length)) return null;
   const predictions = view.signals?.predictions;
@@ -89,14 +150,6 @@ function noOutcomesNotice({ evaluation: { settings, pipeline, problems }, window
   const { labels } = pipeline.streams;
   if (labels && !labels.events && rejections({ streams: { labels } }).length) {
     return notice("empty", "Every label was rejected", "The reasons are below.");
-  }
-  if (window.labels && window.unmatched_labels === window.labels) {
-    return notice(
-      "empty",
-      "No label matches a prediction",
-      `This window has ${counted(predictions, "prediction")} and ${counted(window.labels, "label")},`,
-      ` but no pair with the same id within ${wait} of each other.`,
-    );
   }
   return notice(
     "empty",
@@ -133,6 +186,7 @@ function retiredNotice({ evaluation: { models }, pair, wanted }) {
 function emptinessNotice(scene) {
   if (scene.fault) return notice("bad", "This evaluation has stopped", scene.fault.fault);
   if (scene.unknown) return unknownNotice(scene.unknown);
+  if (scene.unnarrowed) return notNarrowedNotice(scene);
   if (!scene.evaluation) {
     if (scene.failure || scene.isOverview) return null;
     return notice(
@@ -143,7 +197,9 @@ function emptinessNotice(scene) {
   }
   if (!scene.view) return !scene.evaluation.models.length && noModelsNotice(scene);
   if (isProductionShort(scene.view)) return shortNotice(scene.view);
-  return (scene.view.production ?? scene.view.overall)?.outcomes === 0 && noOutcomesNotice(scene);
+  if ((scene.view.production ?? scene.view.overall)?.outcomes !== 0) return null;
+  if (scene.view.whole?.outcomes) return emptyValueNotice(scene);
+  return !isMostlyUnmatched(scene) && noOutcomesNotice(scene);
 }
 
 function sourceNotice(scene) {
@@ -168,6 +224,7 @@ export const panel = {
     scene.failure && unreachableNotice(scene.failure),
     scene.evaluation && sourceNotice(scene),
     scene.evaluation?.problems.map((problem) => notice(...problemNotice(problem))),
+    unmatchedNotice(scene),
     scene.pair?.serving === false && retiredNotice(scene),
     emptinessNotice(scene),
   ],

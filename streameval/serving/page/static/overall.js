@@ -3,12 +3,13 @@
 import { linkToClass } from "./classes.js";
 import { html } from "./dom.js";
 import { amount, counted, decimal, percent, shownName } from "./format.js";
-import { modelName, period } from "./headline.js";
+import { modelName, period, where } from "./headline.js";
+import { unmatchedFact } from "./health.js";
 
 function summary(scene) {
   const { view, evaluation } = scene;
   const { outcomes, accuracy, cohen_kappa, log_loss, f1, micro } = view.overall;
-  if (!outcomes) return html.h1(modelName(view), ` has no outcomes${period(scene)}`);
+  if (!outcomes) return html.h1(modelName(view), " has no outcomes", where(view), period(scene));
   const verdict =
     view.task === "multiclass"
       ? [" chose the right class for ", html.b(percent(accuracy)), " of "]
@@ -21,9 +22,10 @@ function summary(scene) {
     view.task === "multilabel" && `micro precision ${percent(micro.precision)}`,
     cohen_kappa != null && `Cohen’s kappa ${decimal(cohen_kappa)}`,
     log_loss != null && `log loss ${decimal(log_loss)}`,
+    unmatchedFact(scene),
   ];
   return [
-    html.h1(modelName(view), verdict, counted(outcomes, "outcome"), period(scene)),
+    html.h1(modelName(view), verdict, counted(outcomes, "outcome"), where(view), period(scene)),
     html.p({ class: "facts" }, facts.filter(Boolean).join(" · ")),
   ];
 }
@@ -41,5 +43,6 @@ function opened({ view }) {
 export const panel = {
   id: "overall",
   viewParameters: ["class"],
+  stale: ({ view }) => (view.task === "binary" ? ["class"] : []),
   draw: (scene) => (scene.view?.class != null ? opened(scene) : scene.view?.overall && summary(scene)),
 };

@@ -2,7 +2,7 @@
 
 import { ask } from "./data.js";
 import { html } from "./dom.js";
-import { counted, percent, shownName } from "./format.js";
+import { counted, exactly, moment, percent, shownName } from "./format.js";
 import { isBehind } from "./health.js";
 
 const MESSAGES_AT_MOST = 2;
@@ -19,11 +19,16 @@ const STATES = {
 
 const rankOf = (state) => Object.keys(STATES).indexOf(state);
 
+/** Its number is of the time since it began, and the one beside it is of a window. */
+function dated({ message, since }, now) {
+  return since == null ? message : `Since ${moment(since, now)}: ${message}`;
+}
+
 /** Pairs of a state and its cause, the worst first. */
 function troubles(evaluation, wallTime) {
   const { incidents = [], problems = [], pipeline, models } = evaluation;
   return [
-    ...incidents.map((each) => [each.severity === "warning" ? "Warning" : "Failing", each.message]),
+    ...incidents.map((each) => [each.severity === "warning" ? "Warning" : "Failing", dated(each, wallTime)]),
     pipeline.source?.problem && ["Source down", pipeline.source.problem],
     ...problems.map(({ message }) => ["Warning", message]),
     isBehind({ evaluation, wallTime }) && ["Behind", "Its windows end before the present."],
@@ -46,8 +51,11 @@ function entries({ evaluations, stopped, wallTime }) {
   ].sort((a, b) => rankOf(a.state) - rankOf(b.state) || a.name.localeCompare(b.name));
 }
 
-function numbers({ evaluation, model, version, window, recall, precision }) {
-  const view = [model !== evaluation && shownName(model), version, window];
+function numbers({ evaluation, model, version, window, recall, precision }, { settings, windows }) {
+  const { seconds } = windows.find(({ name }) => name === window) ?? {};
+  const period = seconds ? `over ${exactly(seconds)}` : "over all outcomes";
+  const average = settings.task !== "binary" && "macro averages";
+  const view = [model !== evaluation && shownName(model), version, average, period];
   return html.div(
     { class: "numbers" },
     html.dl(
@@ -58,9 +66,10 @@ function numbers({ evaluation, model, version, window, recall, precision }) {
   );
 }
 
-function line({ name, tags, state, messages }, summary) {
+function line({ name, tags, state, messages }, summary, evaluation) {
   const more = messages.length - MESSAGES_AT_MOST;
   return html.li(
+    { "data-key": name },
     html.span({ class: `badge ${STATES[state]}` }, state),
     html.div(
       html.a({ href: `?${new URLSearchParams({ evaluation: name })}` }, html.bdi(name)),
@@ -68,12 +77,13 @@ function line({ name, tags, state, messages }, summary) {
       messages.slice(0, MESSAGES_AT_MOST).map((message) => html.p(message)),
       more > 0 && html.p({ class: "hint" }, `And ${more} more.`),
     ),
-    summary && numbers(summary),
+    summary && evaluation && numbers(summary, evaluation),
   );
 }
 
 function refusedFile({ name, problem }) {
   return html.li(
+    { "data-key": name },
     html.span({ class: "badge warn" }, "File refused"),
     html.div(html.strong(html.bdi(name)), html.p(problem)),
   );
@@ -105,11 +115,12 @@ function overview(scene, answer) {
   const [all, { tag }] = [entries(scene), scene.wanted];
   const shown = all.filter(({ tags }) => !tag || tags.includes(tag));
   const summaryOf = ({ name }) => answer?.summaries.find(({ evaluation }) => evaluation === name);
+  const listed = ({ name }) => scene.evaluations.find((each) => each.name === name);
   return [
     html.header(html[scene.view ? "h2" : "h1"](verdict(shown)), tagPicker(all, tag)),
     html.ul(
       scene.listing.refused_files?.map(refusedFile),
-      shown.map((entry) => line(entry, summaryOf(entry))),
+      shown.map((entry) => line(entry, summaryOf(entry), listed(entry))),
     ),
   ];
 }

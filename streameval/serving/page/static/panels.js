@@ -6,6 +6,7 @@
 //   parameters      its keys in the address, whose texts are in `scene.wanted`. A button, select or
 //                   input with one of them as its `name` sets it; `linkTo` and `choose` set several
 //   viewParameters  the same, for keys that `api/v1/view` takes too
+//   stale(scene)    those of its parameters that do not apply to this view. They leave the address
 //   load(scene)     asks the API, with `ask`, at each refresh and whenever a parameter changes
 //   draw(scene, loaded)  its content, or nothing. `scene.view` may be missing
 //   drawn(scene)    runs once that content is in the document
@@ -13,15 +14,20 @@
 //
 // Every stylesheet in this folder is part of the page.
 
+import { IS_LIVE } from "./data.js";
+
 export const PANELS = (
   await Promise.all([
     import("./overview.js"),
+    import("./target.js"),
     import("./provenance.js"),
     import("./notices.js"),
     import("./incidents.js"),
     import("./narrowing.js"),
     import("./overall.js"),
     import("./headline.js"),
+    // A report is read for what happened, and the live page for what is happening.
+    !IS_LIVE && import("./past-incidents.js"),
     import("./quality.js"),
     import("./classes.js"),
     import("./confusions.js"),
@@ -32,7 +38,9 @@ export const PANELS = (
     import("./explorer.js"),
     import("./curves.js"),
     import("./segments.js"),
-    import("./past-incidents.js"),
+    IS_LIVE && import("./past-incidents.js"),
     import("./pipeline.js"),
   ])
-).map(({ panel }) => panel);
+)
+  .filter(Boolean)
+  .map(({ panel }) => panel);

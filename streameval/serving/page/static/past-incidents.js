@@ -1,13 +1,15 @@
 // The incidents that have ended, the newest first.
 
 import { html } from "./dom.js";
-import { course, link } from "./incidents.js";
+import { course, keyOf, link } from "./incidents.js";
 
 const ENDED_IN_SIGHT = 5;
 
 function endedIncident(incident, scene) {
+  const [tone, severity] = incident.severity === "critical" ? ["bad", "Critical"] : ["warn", "Warning"];
   return html.li(
-    html.p(html.bdi(incident.message)),
+    { "data-key": keyOf(incident) },
+    html.p(html.span({ class: `badge ${tone}` }, severity), " ", html.bdi(incident.message)),
     html.p({ class: "hint" }, course(incident, scene), " ", link(incident, scene)),
   );
 }

@@ -8,6 +8,9 @@ import { notice } from "./notices.js";
 /** Fewer rejected rows than this share are only counted, in the input card. */
 const WORTH_THE_TOP = 0.01;
 
+/** Any more letters of column names would push the result off a phone's first screen. */
+const MOST_LETTERS_LISTED = 160;
+
 const lines = (texts) => texts.map((text) => html.span({ class: "line" }, html.bdi(text)));
 
 function rejectionNotice({ pipeline, provenance }) {
@@ -32,12 +35,17 @@ function sources({ files, fields, period }) {
       field === `segment ${columnName(paths[0])}` ? "segment " : `${field} `,
       paths.map((path, place) => [place > 0 && " and ", html.code(columnName(path))]),
     ]);
+  const folded = (byField) => {
+    const { length } = Object.values(byField).flat().map(columnName).join();
+    if (length <= MOST_LETTERS_LISTED) return columns(byField);
+    return html.details(html.summary("Show the list"), columns(byField));
+  };
   const streams = Object.entries(fields);
   return html.dl(
     { class: "sources" },
     fact(files.length === 1 ? "File" : "Files", html.bdi(files.join(", "))),
     streams.map(([stream, paths]) =>
-      fact(streams.length === 1 ? "Columns" : `Columns of ${stream}`, columns(paths)),
+      fact(streams.length === 1 ? "Columns" : `Columns of ${stream}`, folded(paths)),
     ),
     period && fact("Period", `${fullTime(period[0])} to ${fullTime(period[1])}`),
   );

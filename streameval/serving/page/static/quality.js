@@ -1,7 +1,8 @@
 // Recall and precision in production, now and over time.
 
 import { html } from "./dom.js";
-import { percent, plainPercent } from "./format.js";
+import { moment, percent, plainPercent } from "./format.js";
+import { period } from "./headline.js";
 import { incidentPeriods } from "./incidents.js";
 import { trendChart } from "./trend.js";
 
@@ -44,6 +45,17 @@ function floorBadge(standing, floor) {
   return html.span({ class: `badge ${tone}` }, `${words} the ${plainPercent(floor)} floor`);
 }
 
+/** A floor is judged on the outcomes since a fall began, which need not be the window's. */
+function fallBehindVerdict({ evaluation, view, wallTime }, metric) {
+  const fall = evaluation.incidents.find(
+    (each) =>
+      each.check === `min_${metric}` &&
+      each.model_version === view.version &&
+      ["model", "segment", "segment_value", "class"].every((key) => each[key] === view[key]),
+  );
+  return fall?.since != null && `${percent(fall.observed)} since ${moment(fall.since, wallTime)}`;
+}
+
 function earlySignal(title, share) {
   return share != null && html.div(html.dt(title), html.dd(percent(share)));
 }
@@ -76,13 +88,18 @@ function qualityCard(scene, metric) {
     { id: metric, class: "card quality" },
     html.header(
       html.h2(title),
-      standing && (share !== null || standing === "below") && floorBadge(standing, floor),
+      html.p(
+        { class: "standing hint" },
+        standing === "below" && fallBehindVerdict(scene, metric),
+        standing && (share !== null || standing === "below") && floorBadge(standing, floor),
+      ),
     ),
     html.p({ class: "hint" }, meaning),
     html.div(
       { class: "figures" },
       html.p(
         html.strong({ class: share === null && "undefined" }, percent(share)),
+        share !== null && html.span({ class: "period" }, period(scene)),
         html.span({ class: "hint" }, share === null ? whyUndefined : interval),
       ),
       html.dl(

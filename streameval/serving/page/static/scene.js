@@ -51,17 +51,26 @@ async function loadPanel(panel, scene) {
   }
 }
 
+function dropStaleChoices(scene, panels) {
+  scene.stale = panels.flatMap((panel) => panel.stale?.(scene) ?? []).filter((key) => key in scene.wanted);
+  const kept = Object.entries(scene.wanted).filter(([key]) => !scene.stale.includes(key));
+  scene.wanted = Object.fromEntries(kept);
+}
+
+/** If a segment value or class has no view, `unnarrowed` is the whole model's, which tells why. */
 export async function loadScene(wanted, panels) {
   const scene = sceneOf(await ask("evaluations"), wanted);
   if (scene.query) {
     const keys = panels.flatMap(({ viewParameters = [] }) => viewParameters);
     const narrowing = keys.filter((key) => key in wanted).map((key) => [key, wanted[key]]);
+    const whole = { ...scene.query };
     Object.assign(scene.query, Object.fromEntries(narrowing));
     scene.view = await ask("view", scene.query).catch((error) => {
       if (error.status !== 404 || !narrowing.length) throw error;
     });
-    if (!scene.view) scene.unknown = narrowing.at(-1);
+    if (!scene.view) scene.unnarrowed = await ask("view", whole);
   }
+  if (scene.view) dropStaleChoices(scene, panels);
   const asking = panels.filter((panel) => panel.load && isShown(panel, scene));
   await Promise.all(asking.map((panel) => loadPanel(panel, scene)));
   return scene;

@@ -4,7 +4,7 @@ import { PRODUCTION } from "./data.js";
 import { html, svg } from "./dom.js";
 import { amount, percent } from "./format.js";
 import { covered } from "./history.js";
-import { segmentLink } from "./narrowing.js";
+import { hasPage, segmentLink } from "./narrowing.js";
 import { dot, legend, rule } from "./plot.js";
 
 const ROWS_AT_FIRST = 8;
@@ -60,14 +60,14 @@ export function rankingTable(parts, rows, { title, nameOf, counts, overall, rank
     );
   const line = (row) =>
     html.tr(
-      { class: isVague(row) && "vague" },
+      { class: isVague(row) && "vague", "data-key": (parts.value ?? parts.name)[row] },
       html.th({ scope: "row" }, nameOf(row)),
       html.td({ class: "wide" }, intervalBar(parts, row, rankBy, overall)),
       Object.keys(RANKINGS).map((metric) => ratioCell(parts, row, metric, metric === rankBy)),
       html.td(amount(counts[1][row])),
     );
   return html.table(
-    { class: "ranking" },
+    { class: "ranking", "data-key": parts.value && parts.name },
     html.thead(
       html.tr(
         html.th({ scope: "col" }, title),
@@ -120,6 +120,8 @@ function segmentTables(scene) {
       " Ordered by the top of the interval, so that a few unlucky outcomes do not lead.",
       someUndefined &&
         " A dash is undefined: no positives for recall, nothing flagged for precision.",
+      segments.some(({ name, value }) => value.some((each) => !hasPage(scene, name, each))) &&
+        " To stay small, this report has a page only for the values with a link.",
     ),
     segments.map((segment) => [
       segmentTable(segment, whole[rankBy], choices),

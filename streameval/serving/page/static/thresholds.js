@@ -42,8 +42,16 @@ export function hasScores({ view }) {
   return tp + fp + fn + tn > 0;
 }
 
+/** Where scores lie on an end of their range, the curve has one threshold past it. */
+export function beyondScores(threshold, { evaluation }) {
+  const [low, high] = evaluation.settings.score_range;
+  if (threshold < low) return "is below every score, so it flags everything";
+  return threshold > high && "is above every score, so it flags nothing";
+}
+
 /** What a typed or linked text means: a `threshold`, or a `complaint`. */
-export function readThreshold(text, [low, high]) {
+export function readThreshold(text, { evaluation, view }) {
+  const [low, high] = evaluation.settings.score_range;
   const isShare = text.trim().endsWith("%");
   const readings = numbersMeant(text.replace(/%\s*$/, ""));
   if (!readings.length) return { complaint: `“${text}” is not a number.` };
@@ -53,7 +61,7 @@ export function readThreshold(text, [low, high]) {
   }
   const threshold = readings
     .map((number) => (isShare && high <= 1 ? Number((number / 100).toPrecision(12)) : number))
-    .find((number) => low <= number && number <= high);
+    .find((number) => (low <= number && number <= high) || view.curve.threshold.includes(number));
   if (threshold !== undefined) return { threshold };
   return { complaint: `${range}, and ${text.trim()} is outside.` };
 }
@@ -62,9 +70,10 @@ export function readThreshold(text, [low, high]) {
  * Production's matrix, and the one at the chosen threshold. Production is not on the curve where
  * it logs its decisions, or where its threshold is newer than the window.
  */
-export function compared({ view, evaluation, wanted }) {
+export function compared(scene) {
+  const { view, wanted } = scene;
   const { curve } = view;
-  const { threshold } = readThreshold(wanted.threshold ?? "", evaluation.settings.score_range);
+  const { threshold } = readThreshold(wanted.threshold ?? "", scene);
   const production = {
     ...withRatios(view.threshold, view.production),
     cost: view.money?.cost,
@@ -89,7 +98,7 @@ export function fScore({ tp, fp, fn }, beta) {
  * range means that scores crowd there, so the axis is then in log odds.
  */
 export function scoreAxis([low, high], production) {
-  const toShare = (score) => (score - low) / (high - low);
+  const toShare = (score) => Math.min(Math.max((score - low) / (high - low), 0), 1);
   const toScore = (share) => low + share * (high - low);
   const ticksAt = (shares) => shares.map((share) => Number(toScore(share).toPrecision(6)));
   if (production === "decision" || Math.abs(toShare(production) - 0.5) <= 0.5 - CROWDED_END) {

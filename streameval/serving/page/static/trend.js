@@ -1,7 +1,7 @@
 // Recall or precision over the window's steps, with its confidence band.
 
 import { svg } from "./dom.js";
-import { calendarDay, calendarMonth, clockTime, exactly, percent, plainPercent } from "./format.js";
+import { calendarDay, calendarMonth, clockTime, dayAndTime, exactly, percent, plainPercent, zoneOffset } from "./format.js";
 import { across, chart, legend, rule, trace, unbroken } from "./plot.js";
 
 const DAY_S = 86400;
@@ -10,14 +10,15 @@ const TICK_GAPS_S = [1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 21600, 4
 const TICK_GAPS_MONTHS = [1, 2, 3, 6, 12];
 const MOST_TICKS = 5;
 
-const yearOf = (time) => new Date(1000 * time).getFullYear();
+const yearOf = (time) => new Date(1000 * (time - zoneOffset(time))).getUTCFullYear();
 
 function monthTicks(first, last) {
   const least = (last - first) / MONTH_S / (MOST_TICKS - 1);
   const gap = TICK_GAPS_MONTHS.find((gap) => gap >= least) ?? 12 * Math.ceil(least / 12);
   const ticks = [];
   for (let month = 0, time = first; time <= last; month += gap) {
-    time = new Date(yearOf(first), month) / 1000;
+    const inUtc = Date.UTC(yearOf(first), month) / 1000;
+    time = inUtc + zoneOffset(inUtc + zoneOffset(inUtc));
     if (time >= first) ticks.push([time, calendarMonth(time)]);
   }
   return ticks;
@@ -27,7 +28,7 @@ function monthTicks(first, last) {
 function evenTicks(first, last) {
   const least = (last - first) / MOST_TICKS;
   const gap = TICK_GAPS_S.find((gap) => gap >= least) ?? DAY_S * Math.ceil(least / DAY_S);
-  const zone = 60 * new Date(1000 * last).getTimezoneOffset();
+  const zone = zoneOffset(last);
   const ticks = [];
   for (let time = Math.ceil((first - zone) / gap) * gap + zone; time <= last; time += gap) {
     // Noon, because a change to or from summer time can put midnight in the day before.
@@ -74,9 +75,7 @@ export function trendChart(trend, metric, floor, incidents = []) {
   const [first, last] = [time[0], time.at(-1)];
   const pointOf = (shares) => (i) => [(time[i] - first) / (last - first), height(shares[i])];
   const moment = (i) =>
-    last - first > DAY_S
-      ? `${calendarDay(time[i], true)} ${clockTime(time[i], false)}`
-      : clockTime(time[i]);
+    last - first > DAY_S ? dayAndTime(time[i], { withYear: true }) : clockTime(time[i]);
   const words = (i) => `${percent(value[i])} (${percent(lower[i])} to ${percent(upper[i])})`;
   const outline = (run) => [...run.map(pointOf(upper)), ...run.map(pointOf(lower)).reverse()];
   const shades = incidents.map((period) => shade(period, first, last)).filter(Boolean);
