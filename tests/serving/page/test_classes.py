@@ -104,7 +104,7 @@ def test_the_slider_gives_the_accuracy_of_the_confident(site, page):
         expect(page.locator("#automation strong")).to_have_text(
             [
                 "100%" if position == 1000 else f"{len(kept) / 600:.1%}",
-                f"{np.mean(kept):.1%}",
+                f"{10_000 * sum(kept) // len(kept) / 100:.2f}%",  # Rounded down.
                 str(600 - len(kept)),
             ]
         )
