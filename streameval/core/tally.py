@@ -1,6 +1,7 @@
 """Cells of counts: sparse sums that can be added and retracted."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -203,19 +204,54 @@ def number_cells(keys: Sequence[Array]) -> tuple[Ints, Ints]:
     for key in keys:
         lowest = key.min()
         span = int(key.max()) - int(lowest) + 1
+        if span == 1:
+            continue
+        # Sorting is many times slower than a table, so first try to keep the range small.
+        if not _fits_a_table(size * span, rows) and lowest >= 0:
+            if squeezed := _without_fixed_bits(key, span):
+                (key, span), lowest = squeezed, 0
+            if size > 1 and _fits_a_table(size, rows):
+                flat, size = _ranks(flat, size)
         if size * span >= 2**63:
-            flat, size = np.unique(flat, return_inverse=True)[1], rows
-        if span > 1:
-            flat, size = flat * span + (key - lowest), size * span
-    if size <= 8 * rows + 4096:
-        used = np.zeros(size, np.bool_)
-        used[flat] = True
-        numbers = np.empty(size, np.int64)
-        distinct = np.flatnonzero(used)
-        numbers[distinct] = np.arange(len(distinct))
-        cell = numbers[flat]
-    else:
-        distinct, cell = np.unique(flat, return_inverse=True)
-    examples = np.empty(len(distinct), np.int64)
+            flat, size = _ranks(flat, size)
+        flat *= span
+        flat += key - lowest
+        size *= span
+    cell, cells = _ranks(flat, size)
+    examples = np.empty(cells, np.int64)
     examples[cell] = np.arange(rows)
     return cell, examples
+
+
+def _fits_a_table(size: int, rows: int) -> bool:
+    return size <= 8 * rows + 4096
+
+
+def _ranks(values: Ints, size: int) -> tuple[Ints, int]:
+    """Each value's rank among the distinct ones, and how many those are. All are below `size`."""
+    if not _fits_a_table(size, len(values)):
+        distinct, ranks = np.unique(values, return_inverse=True)
+        return ranks, len(distinct)
+    used = np.zeros(size, np.bool_)
+    used[values] = True
+    distinct, numbers = np.flatnonzero(used), np.empty(size, np.int64)
+    numbers[distinct] = np.arange(len(distinct))
+    return numbers.take(values), len(distinct)
+
+
+def _without_fixed_bits(key: Array, span: int) -> tuple[Ints, int] | None:
+    """A key in the same order, less the bits that never vary, and its span if that is smaller.
+
+    A slot packs several small numbers far apart, so most of its bits are fixed.
+
+    >>> _without_fixed_bits(np.array([0x300, 0x101, 0x100]), span=513)
+    (array([2, 1, 0]), 4)
+    """
+    varying = int(np.bitwise_or.reduce(key) ^ np.bitwise_and.reduce(key))
+    if 2 ** varying.bit_count() >= span:
+        return None
+    wide, squeezed, width = key.astype(np.int64, copy=False), np.zeros(len(key), np.int64), 0
+    for run in re.finditer("1+", f"{varying:b}"[::-1]):
+        squeezed |= wide >> (run.start() - width) & (2 ** len(run[0]) - 1) << width
+        width += len(run[0])
+    return squeezed, 2**width

@@ -5,6 +5,7 @@ import pytest
 
 from streameval.core.bins import Bins
 from streameval.core.lists import Lists
+from streameval.core.tally import number_cells
 
 
 @pytest.mark.parametrize("inclusive", [False, True])
@@ -32,3 +33,21 @@ def test_lists_keep_their_items_in_any_order(lengths):
 def test_lists_of_one_length_may_be_picked_from_among_others():
     lists = Lists.of(np.arange(6), np.array([1, 2, 1, 2]))
     assert lists[np.array([3, 1])].flat.tolist() == [4, 5, 1, 2]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_cells_are_numbered_in_the_order_of_their_keys(seed):
+    rng = np.random.default_rng(seed)
+    kinds = [
+        np.full(500, 7),
+        rng.integers(200, size=500).astype(np.uint8),
+        rng.integers(-3, 3, 500) * 300,
+        1_790_000_000 + 5 * rng.integers(12, size=500),
+        rng.integers(9, size=500) << 32 | 3 << 12 | rng.integers(4, size=500),
+        rng.integers(2**40, size=500),
+    ]
+    keys = [kinds[kind] for kind in rng.integers(len(kinds), size=4)]
+    cell, examples = number_cells(keys)
+    expected = np.unique(np.array(keys, np.int64), axis=1, return_inverse=True)[1]
+    assert cell.tolist() == expected.ravel().tolist()
+    assert cell[examples].tolist() == list(range(len(examples)))
