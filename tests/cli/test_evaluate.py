@@ -209,3 +209,9 @@ def test_an_option_can_look_into_a_column(tmp_path, content, name, column):
     file = write(tmp_path / name, content)
     ran = streameval("evaluate", file, "--score", column, "--label=label", "--format=json")
     assert ran.counts == (1, 0, 0, 0)
+
+
+def test_a_recall_that_needs_the_scores_of_zero_is_met_by_flagging_every_case(tmp_path):
+    table = "score,label\n" + "0,1\n0,0\n0.9,1\n0.2,0\n" * 10
+    ran = evaluate(tmp_path, table, "--min-recall=0.98", output="table")
+    assert "Flagging every case meets a recall of 98%" in ran.out.splitlines()[2]

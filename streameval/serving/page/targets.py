@@ -34,8 +34,11 @@ def targets(report: Report) -> Iterator[Target]:
         best = view.scores.advice[f"min_{next(iter(wanted_rates))}"]
         whose = f" of {label_of(model.name)}" if len(report.models) > 1 else ""
         if all(getattr(best, rate) >= floor for rate, floor in wanted_rates.items()):
+            rule = f"The threshold {number_text(best.threshold)}"
+            if best.threshold < report.settings.score_range[0]:
+                rule = "Flagging every case"
             message = (
-                f"The threshold {number_text(best.threshold)}{whose} meets {goal}: "
+                f"{rule}{whose} meets {goal}: "
                 f"recall is {best.recall:.1%} there, and precision {best.precision:.1%}."
             )
             yield Target(view.model, view.version, best.threshold, message)
