@@ -18,8 +18,8 @@ RENDERING_S = 3
 """The CPU time of one rendering. It grows with a `limits.max_series` above the default."""
 SHARE = 0.2
 """Of the interpreter's time, for the evaluations whose counts are changing, between them."""
-IDLE_SHARE = 0.01
-"""For one in which only the clock moves."""
+IDLE_SHARE, IDLE_PAUSE_S = 0.01, 2
+"""For one whose counts stand still, and the least pause while it gets no events either."""
 BURST_S = 0.5
 LONGEST_PAUSE_S = 120
 """Well under the 5 minutes after which the alerts no longer believe an evaluation."""
@@ -67,7 +67,10 @@ class Export:
         ):
             return False
         if not last.lacks_counts_of(report):
-            return not self._budget.wait_s(IDLE_SHARE, LONGEST_PAUSE_S)
+            can_wait = (
+                report.streams == self._report.streams and now < self._rendered_at + IDLE_PAUSE_S
+            )
+            return not (can_wait or self._budget.wait_s(IDLE_SHARE, LONGEST_PAUSE_S))
         self._counted_at[report.name] = now
         busy = sum(now - at < _BUSY_FOR_S for at in [*self._counted_at.values()])
         return not self._budget.wait_s(SHARE / busy, LONGEST_PAUSE_S)

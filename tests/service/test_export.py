@@ -30,11 +30,13 @@ def evaluation(monkeypatch):
     monkeypatch.setattr(export.Export, "_counted_at", {})
     own = export.Export()
 
-    def shown(lag, problem=None, after_s=0, **changes):
+    def shown(lag, problem=None, after_s=0, is_idle=False, **changes):
         clock.now += after_s
         source = SourceStatus(problem, {Partition("labels", 0): Progress(0, lag, None)})
         counts = [replace(each, cells=each.cells.take(slice(None))) for each in report.counts]
-        lines = own.lines(replace(report, source=source, counts=counts, **changes))
+        lines = own.lines(
+            replace(report, source=source, counts=report.counts if is_idle else counts, **changes)
+        )
         return Scrape(b"".join(scrape_pieces([lines])).decode()).value("consumer_lag_records")
 
     clock.shown = shown
@@ -44,6 +46,10 @@ def evaluation(monkeypatch):
 def test_cheap_lines_follow_every_commit(evaluation):
     evaluation.cost = 0.05
     assert [evaluation.shown(lag, after_s=0.4) for lag in range(20)] == [*range(20)]
+
+
+def test_an_idle_evaluation_skips_commits_that_only_move_the_clock(evaluation):
+    assert [evaluation.shown(lag, after_s=1, is_idle=True) for lag in range(5)] == [0, 0, 2, 2, 4]
 
 
 def test_costly_lines_take_no_more_than_their_share(evaluation):
