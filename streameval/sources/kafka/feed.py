@@ -13,7 +13,9 @@ from streameval.sources.kafka.session import Fetch, Session
 from streameval.sources.memo import Memo
 
 MAX_QUEUED_BYTES = 32 << 20
-PATIENCE_S = 2
+PATIENCE_S, _LONGEST_PATIENCE_S = 2, 20
+"""For each subscriber that has fetches waiting. On a slow processor many take long in turn, and
+feeds of their own would only multiply the work and the memory."""
 QUARANTINE_S = 30
 _LEAST_READING_S = 0.4
 
@@ -138,8 +140,9 @@ class Feed:
                 self._changed.wait(self._due_at - now)
                 continue
             full = [s for s in self._subscribers if s.queued_bytes > MAX_QUEUED_BYTES]
-            patience_s = self._taken_at + PATIENCE_S - now
-            if all(subscriber.queued_bytes for subscriber in self._subscribers):
+            busy = sum(bool(subscriber.queued_bytes) for subscriber in self._subscribers)
+            patience_s = self._taken_at + min(PATIENCE_S * busy, _LONGEST_PATIENCE_S) - now
+            if busy == len(self._subscribers):
                 self._changed.wait()
             elif full and self.place.has_backlog and patience_s > 0:
                 # They share a processor, so a slow one costs less than fetching twice would.

@@ -87,6 +87,21 @@ def test_one_that_stops_polling_is_left_behind_and_loses_nothing(kafka, follow, 
     eventually(lambda: len(kafka.readers) == 1)
 
 
+def test_many_slow_ones_are_waited_for_longer_than_one(kafka, follow, monkeypatch):
+    monkeypatch.setattr(feed, "MAX_QUEUED_BYTES", 100_000)
+    monkeypatch.setattr(feed, "PATIENCE_S", 0.2)
+    slow, going = [kafka.open("a") for _ in range(8)], follow(kafka.open("a"), max_records=200)
+    for source in slow:
+        eventually(lambda source=source: bool(source.poll(0.1, 200).progress))
+    going.catch_up()
+    started = time.monotonic()
+    kafka.produce("a", 5000)
+    assert read_by(going) == kafka.values("a")
+    assert time.monotonic() - started >= len(slow) * feed.PATIENCE_S
+    for source in slow:
+        source.close()
+
+
 def test_a_topic_is_dropped_with_its_last_reader_and_the_feed_with_the_last_of_all(kafka):
     with Following(kafka.open("a", "labels")) as staying:
         with Following(kafka.open("b", "labels")) as leaving:
