@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from streameval.config.alerts import Alerts, Tags
+from streameval.config.alerts import Alerts, Exclusion, Tags, limits
 from streameval.config.classes import ClassKeys, ClassNames, check_task
 from streameval.config.compare import Compare
 from streameval.config.flink import Flink
@@ -146,6 +146,8 @@ class Evaluation(Section):
     """Prices of the two errors, for the cheapest threshold."""
     alerts: Alerts = Alerts()
     """Objectives, which the checks hold each model version to."""
+    exclude: OneOrMore[Exclusion] = ()
+    """Periods whose predictions prove nothing: not in checks, what is usual or comparisons."""
     examples: int = Field(0, ge=0, le=1000, strict=True)
     """How many of the newest errors to show with their ids, for each cell and segment value."""
     tags: Tags = Field(default_factory=dict)
@@ -240,6 +242,23 @@ class Evaluation(Section):
         if self.costs and "amount" in (self.costs.fp, self.costs.fn) and not self.has_amounts:
             places = " or ".join(self.spell(f"{stream}.amount") for stream in self.streams)
             raise ValueError(f"a cost uses the amount; set {places}")
+        return self
+
+    @model_validator(mode="after")
+    def _check_objectives(self) -> Self:
+        """A check that is asked for must be able to fail."""
+        parts = [self.alerts.segments or None, *(self.alerts.classes or {}).values()]
+        is_binary, has_scores = self.task == "binary", self.has_score or self.predictions.scores
+        needs = {
+            "min_amount_recall": (self.has_amounts, "`predictions.amount` or `labels.amount`"),
+            "max_false_positive_rate": (is_binary, "`task: binary`"),
+            "max_flag_rate_change": (is_binary, "`task: binary`"),
+            "scores_stuck": (has_scores, "`predictions.score`"),
+        }
+        for objectives in filter(None, (self.alerts, *parts)):
+            for key in limits(objectives).keys() & objectives.model_fields_set & needs.keys():
+                if not needs[key][0]:
+                    raise ValueError(f"`{key}` under `alerts` needs {needs[key][1]}")
         return self
 
     @model_validator(mode="after")

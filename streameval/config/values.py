@@ -12,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     GetJsonSchemaHandler,
+    PlainSerializer,
     WithJsonSchema,
     model_validator,
 )
@@ -99,6 +100,24 @@ def instant_text(time: int) -> str:
     return moment.isoformat().replace("+00:00", "Z")
 
 
+def parse_instant(given: object) -> int:
+    """Microseconds, from a date or a time in RFC 3339. With no zone it is in UTC.
+
+    >>> parse_instant("1970-01-02") == parse_instant("1970-01-02T01:00+01:00") == DAY
+    True
+    """
+    # The library takes any character before the hour, and would misread 2026-03-01+01:00.
+    text = str(given).strip().upper()
+    try:
+        moment = datetime.fromisoformat(text if text[10:11] in "T " else "")
+    except ValueError:
+        raise ValueError(
+            f"{str(given)[:50]!r} is not a time; write it as 2026-03-02 or 2026-03-02T14:00Z"
+        ) from None
+    moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return (moment - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1)
+
+
 def _as_list(given: object) -> object:
     return given if isinstance(given, list | tuple) else [given]
 
@@ -137,6 +156,12 @@ class _OrOneItem:
 Item = TypeVar("Item")
 OneOrMore = Annotated[tuple[Item, ...], BeforeValidator(_as_list), _OrOneItem()]
 Text = Annotated[str, BeforeValidator(as_text), WithJsonSchema({"type": ["string", "number"]})]
+Instant = Annotated[
+    int,
+    BeforeValidator(parse_instant),
+    WithJsonSchema({"type": "string"}),
+    PlainSerializer(instant_text),
+]
 NOT_A_BOOLEAN = BeforeValidator(_not_a_boolean)
 """For numbers, where true would be 1. It goes after their bounds, which the schema then shows."""
 LocalPath = Annotated[Path, BeforeValidator(_not_empty), AfterValidator(_local_path)]

@@ -14,6 +14,11 @@ LOSS_LASTS = HOUR
 _SPELL, _SPELL_EVENTS = 5 * MINUTE, 50
 
 
+def tick_for(label_wait: int) -> int:
+    """The time within which records are heard as one."""
+    return max(min(MINUTE, label_wait) // 4, 1)
+
+
 @dataclass(frozen=True)
 class Rhythm:
     """When a stream's records were written, and the pauses between them.
@@ -84,7 +89,7 @@ class Health:
         return Health(*parts, self.lost_records, self.lost_at)
 
     def hear(self, stream: str, times: Ints, label_wait: int) -> None:
-        tick = max(min(MINUTE, label_wait) // 4, 1)
+        tick = tick_for(label_wait)
         self.rhythms[stream] = self.rhythms.get(stream, Rhythm(0)).hearing(times, tick)
 
     def note_intake(self, stream: str, totals: Intake, watermark: int | None) -> None:

@@ -16,11 +16,10 @@ from streameval.decoding.columns import Reason
 from streameval.decoding.fields import selected
 from streameval.engine.admission import Arrival, OnRejection, as_events
 from streameval.engine.evaluator import Evaluator
+from streameval.engine.format_1 import migrate
 from streameval.engine.history import SavedHistory
 from streameval.engine.join import EventJoin, SavedJoin
-from streameval.engine.migration import migrate
 from streameval.engine.names import Names
-from streameval.engine.setup import setup_of
 from streameval.engine.watermark import Watermark
 from streameval.sources.protocol import Records
 from streameval.state.manifest import Manifest
@@ -57,17 +56,18 @@ class Backfill:
         self.copies = Counter[str]()
         """By stream, the events that were left out because the state has them."""
 
-        setup, history = setup_of(settings), store.section("history", SavedHistory)
+        history = store.section("history", SavedHistory)
         self._recounts = history.recountable_from <= LONG_AGO
         if self._recounts:
             store.db.execute("DELETE FROM chunks")
             history.series, self._saved.final_before = [], []
-            store.manifest.sections.pop("timeline", None)
-            # With no watermark nothing is late, and with no steps nothing is counted.
-            watermark.time, watermark.is_ahead, setup = None, False, replace(setup, steps={})
+            for section in ("timeline", "judging"):
+                store.manifest.sections.pop(section, None)
+            # With no watermark nothing is late.
+            watermark.time, watermark.is_ahead = None, False
         make_join = partial(EventJoin, on_rejection=on_rejection)
-        self._open = partial(Evaluator[EventJoin], config, name, store, make_join)
-        self._join = self._open(setup).join
+        self._evaluator = Evaluator(config, name, store, make_join, counts_later=self._recounts)
+        self._join = self._evaluator.join
 
     @property
     def added(self) -> Counter[str]:
@@ -98,10 +98,11 @@ class Backfill:
             self._unflushed = 0
 
     def count(self) -> None:
-        """Blocks while the windows are filled."""
+        """Blocks while the windows and the timeline are filled, and the history is judged."""
         if self._recounts:
             self._set_watermark()
-            self._open(None)
+            self._evaluator.count_remembered()
+        self._evaluator.judge()
 
     def commit(self) -> None:
         # The files' bad rows and their order say nothing of the topics, whose alerts read these.

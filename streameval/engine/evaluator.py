@@ -12,13 +12,14 @@ from streameval.core.cases import Cases
 from streameval.core.clocks import TrustedClock
 from streameval.core.dictionary import Name
 from streameval.core.types import LONG_AGO
-from streameval.engine.checks import Inputs
+from streameval.engine import format_2
 from streameval.engine.examples import Examples, open_examples
+from streameval.engine.format_1 import migrate
 from streameval.engine.health import HealthLog
 from streameval.engine.history import History
 from streameval.engine.judging import Judging
-from streameval.engine.migration import migrate
 from streameval.engine.names import Names
+from streameval.engine.policy import policy_of
 from streameval.engine.recorder import Recorder
 from streameval.engine.report import Report, Totals
 from streameval.engine.setup import setup_of
@@ -33,6 +34,11 @@ logger = logging.getLogger(__name__)
 _EPOCHS_PER_RETENTION = 12
 
 
+class Count(Protocol):
+    def __call__(self, added: Cases, retracted: Cases | None = None) -> None:
+        """Changes the windows and the timeline."""
+
+
 @dataclass(frozen=True)
 class Parts:
     """What an evaluator shares with its join."""
@@ -45,6 +51,7 @@ class Parts:
     watermark: Watermark
     windows: Windows
     recorder: Recorder
+    count: Count
     health: HealthLog
     examples: Examples | None
     recountable_from: int
@@ -53,12 +60,6 @@ class Parts:
     @property
     def settings(self) -> Evaluation:
         return self.config.evaluations[self.name]
-
-    def count(self, added: Cases, retracted: Cases | None = None) -> None:
-        """Changes the windows and the timeline."""
-        if self.setup.steps:
-            self.windows.count(added, retracted)
-            self.recorder.count(added, retracted)
 
 
 class Join(Protocol):
@@ -110,7 +111,11 @@ class Evaluator(Generic[AnyJoin]):
         store: Store,
         make_join: Callable[[Parts], AnyJoin],
         setup: Setup | None = None,
+        *,
+        counts_later: bool = False,
     ) -> None:
+        """With `counts_later`, events are only remembered until `count_remembered`."""
+        self._counts_later, self._has_ended = counts_later, False
         self.name, self.store, self.settings = name, store, config.evaluations[name]
         self._limits = config.limits
         self._setup = setup = setup or setup_of(self.settings)
@@ -118,6 +123,10 @@ class Evaluator(Generic[AnyJoin]):
         self.position = store.section("position", Position)
         self.watermark = store.section("watermark", Watermark)
         self._names = Names(store.manifest, self.settings, config.limits)
+        format_2.move_incidents(store, name)
+        inherited = []
+        if "timeline" not in store.manifest.sections and self.watermark.time is not None:
+            inherited = list(format_2.hits_and_misses(store, setup, self.watermark.time))
         self._history = history = History(store.manifest, self.settings, setup)
         self._windows = Windows(store, history)
         latest = [self.watermark.time, *(t.last_seen for t in self._names.models.terms.values())]
@@ -137,6 +146,7 @@ class Evaluator(Generic[AnyJoin]):
                 watermark=self.watermark,
                 windows=self._windows,
                 recorder=self.recorder,
+                count=self._count,
                 health=self._health,
                 examples=self._examples,
                 recountable_from=history.saved.recountable_from,
@@ -147,11 +157,33 @@ class Evaluator(Generic[AnyJoin]):
             logger.warning("%s: %s", name, shortfall)
         if history.new and self.position.bookmark:
             logger.info("%s: making new counts from the remembered events", name)
+        self._config = config
+        policy = policy_of(config, name, setup)
+        self._judging = Judging(store, policy, self.recorder, self._health, self.report)
+        if not counts_later:
+            self.count_remembered()
+        if self.recorder.is_new and self.watermark.time is not None and not counts_later:
+            # The release that saved this state has judged its past already.
+            self.recorder.begin_at(self.watermark.time, inherited)
+
+    def count_remembered(self) -> None:
+        """Makes the counts that the state lacks. Blocks while the join reads all that it has."""
+        self._counts_later = False
         if self.watermark.time is not None:
             self._slide(self.watermark.time)
-        self._fill_new()
-        self._config = config
-        self.judging = Judging(store.manifest, setup, self._to_judge)
+        if self.recorder.is_new:
+            self.recorder.saved.counted_from = self._history.saved.recountable_from
+        if self._windows.has_new or self.recorder.is_new:
+            for cases in self.join.remembered():
+                self._windows.fill_new(cases)
+                if self.recorder.is_new:
+                    self.recorder.count(cases)
+
+    def end_at(self, time: int | None) -> None:
+        """Says beforehand where files end, so that the windows keep nothing that they will lose."""
+        self._has_ended = True
+        if time is not None:
+            self._slide(time)
 
     def absorb(self, batch: Batch, wall: TrustedClock) -> None:
         """Counts a batch from a live source. After an `UnavailableError` nothing has changed."""
@@ -165,15 +197,18 @@ class Evaluator(Generic[AnyJoin]):
         if self.watermark.advance(watermark):
             self._slide(watermark)
 
-    def commit(self) -> None:
-        """Judges if that is due, forgets what has expired, and blocks until the rest is durable."""
-        self._windows.retire(_model_names(self._names))
+    def judge(self) -> None:
+        """Judges all that the watermark has passed. Blocks for a while after a long backlog."""
         self._note_health()
+        if self.watermark.time is not None:
+            self._judging.keep_up(self.watermark.time, has_ended=self._has_ended)
+        self.recorder.save()
+
+    def commit(self) -> None:
+        """Judges, forgets what has expired, and blocks until the rest is durable."""
+        self._windows.retire(_model_names(self._names))
+        self.judge()
         if (now := self.watermark.time) is not None:
-            if self.position.wall is not None:
-                self.judging.keep_up(now, self.position.wall)
-            while (self.recorder.saved.passed or LONG_AGO) < now - now % self.recorder.step:
-                self.recorder.pass_to(self.recorder.upcoming(now - now % self.recorder.step)[1])
             saved = self._history.saved
             if (recountable_from := self.join.expire(now)) is not None:
                 saved.recountable_from = max(saved.recountable_from, recountable_from)
@@ -182,7 +217,6 @@ class Evaluator(Generic[AnyJoin]):
             wait = max((rules.label_wait for rules in self._windows.rules), default=0)
             settled = now - wait - max((c.window.step for c in counts), default=0)
             self._names.expire(now, min(saved.recountable_from, settled), counts)
-        self.recorder.save()
         retention = self._setup.rules.retention(self.settings.max_lateness)
         self.store.commit((now or 0) // (retention // _EPOCHS_PER_RETENTION))
         if self._has_dropped_ids:
@@ -214,9 +248,9 @@ class Evaluator(Generic[AnyJoin]):
             lost_records=self.position.lost_records,
             examples=self._examples.snapshot() if self._examples else {},
             health=self._health.health.copy(),
-            has_ended=self._setup.backtest,
+            has_ended=self._has_ended,
             is_ahead_of_topics=self.watermark.is_ahead,
-            verdicts=self.judging.verdicts,
+            verdicts=self._judging.verdicts,
             external_url=self._config.http.external_url,
             joined_here=self._setup.has_events,
             max_series=self._limits.max_series or None,
@@ -226,15 +260,10 @@ class Evaluator(Generic[AnyJoin]):
             legend=self._names.legend(),
         )
 
-    def _fill_new(self) -> None:
-        """Makes the counts that the state lacks. Blocks while the join reads all that it has."""
-        if self.recorder.is_new:
-            self.recorder.saved.counted_from = self._history.saved.recountable_from
-        if self._windows.has_new or self.recorder.is_new:
-            for cases in self.join.remembered():
-                self._windows.fill_new(cases)
-                if self.recorder.is_new:
-                    self.recorder.count(cases)
+    def _count(self, added: Cases, retracted: Cases | None = None) -> None:
+        if not self._counts_later:
+            self._windows.count(added, retracted)
+            self.recorder.count(added, retracted)
 
     def _slide(self, watermark: int) -> None:
         self._windows.advance(watermark)
@@ -243,10 +272,6 @@ class Evaluator(Generic[AnyJoin]):
 
     def _note_health(self) -> None:
         self._health.note_totals(self.join.totals(), self.position.lost_records, self.position.wall)
-
-    def _to_judge(self) -> Inputs:
-        counts = self._windows.for_checks(_model_names(self._names))
-        return Inputs(self.report(), self._names, self._config.limits, counts)
 
 
 def shortfalls(manifest: Manifest, config: Config, name: str) -> list[str]:

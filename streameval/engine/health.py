@@ -1,9 +1,11 @@
 """Keeps an evaluation's `Health` up to date, from what its join takes in."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from streameval.core.aggregates.base import Setup
-from streameval.core.health import Health, Intake
+from streameval.core.health import Health, Intake, tick_for
 from streameval.core.types import LONG_AGO, MILLISECOND, Ints
 from streameval.engine.admission import Arrival
 from streameval.engine.report import Totals
@@ -20,6 +22,34 @@ class HealthLog:
         self.health = manifest.section("health", Health)
         self._setup, self._watermark = setup, watermark
         self._accepted: dict[str, int] = {}
+        self._then = self.health.copy()
+        self._ahead: dict[str, list[Ints]] = {}
+        """By stream, the times that `_then` has yet to hear. A restart hears them all at once."""
+
+    def as_of(self, time: int) -> Health:
+        """The rhythms as they were at an instant, which must not be before the last one asked."""
+        for stream in self._ahead:
+            times = self._times_ahead(stream)
+            due, rest = np.split(times, [times.searchsorted(time, side="right")])
+            self._ahead[stream] = [rest]
+            if len(due):
+                self._then.hear(stream, due, self._setup.rules.label_wait)
+        return replace(self._then.copy(), id_shapes=self.health.id_shapes)
+
+    def ends_of_pauses(self, stream: str, until: int) -> list[int]:
+        """The instants around the end of each pause up to a time that is the longest yet."""
+        rhythm, times = self._then.rhythms.get(stream), self._times_ahead(stream)
+        times = times[: times.searchsorted(until)]
+        pauses = np.diff(times, prepend=rhythm.heard_at if rhythm else times[:1])
+        longest = np.maximum.accumulate(np.append(rhythm.longest_pause() if rhythm else 0, pauses))
+        ends = times[pauses > 2 * longest[:-1]]
+        return [*(ends - 1).tolist(), *ends.tolist()]
+
+    def _times_ahead(self, stream: str) -> Ints:
+        parts = self._ahead.setdefault(stream, [np.zeros(0, np.int64)])
+        if len(parts) > 1:
+            parts[:] = [np.unique(np.concatenate(parts))]
+        return parts[0]
 
     def note_arrival(self, arrival: Arrival, rows: Ints, latest: int) -> None:
         """Of the accepted rows. Labels sent daily under their own times are heard once a day."""
@@ -48,4 +78,8 @@ class HealthLog:
     def _hear(self, stream: str, times: Ints) -> None:
         now = self._watermark.of_topics
         heard = np.maximum(times, LONG_AGO if now is None else now)
-        self.health.hear(stream, heard, self._setup.rules.label_wait)
+        wait = self._setup.rules.label_wait
+        self.health.hear(stream, heard, wait)
+        if not self._setup.already_joined:
+            ticks = np.unique(heard // tick_for(wait)) * tick_for(wait)
+            self._ahead.setdefault(stream, [np.zeros(0, np.int64)]).append(ticks)

@@ -93,7 +93,7 @@ class History:
         """The series that have yet to be counted."""
         self._wanted = [
             self._find_or_begin(aggregate, window)
-            for kind in (KINDS.values() if setup.steps else ())
+            for kind in KINDS.values()
             if settings.task in kind.tasks
             for aggregate in kind.wanted(setup)
             for window in aggregate.windows(setup)

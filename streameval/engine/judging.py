@@ -1,126 +1,172 @@
-"""When an evaluation's checks are judged, and the incidents that it saves."""
+"""Takes an evaluation's judge through its timeline as the watermark passes, and saves incidents.
+
+It is the one route, for a live service, a backlog, an import and a backtest.
+"""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from streameval.core.aggregates.base import Setup
-from streameval.core.aggregates.checks import StepCells, timescale_of
-from streameval.core.checks.check import NEVER, Incident, Rate
-from streameval.core.checks.judge import Judge, Patience
-from streameval.core.types import LONG_AGO, MINUTE
-from streameval.engine.checks import CheckList, Inputs
-from streameval.engine.problems import withheld
+import numpy as np
+
+from streameval.core.checks.check import Incident, Policy
+from streameval.core.checks.judge import Judge, end_of_stride
+from streameval.core.tally import STEP
+from streameval.core.timeline.cells import Cell, Cells
+from streameval.core.timeline.tiers import floor
+from streameval.core.types import DAY, LONG_AGO, SECOND
+from streameval.engine.faults import FaultLog
+from streameval.engine.health import HealthLog
+from streameval.engine.recorder import Recorder
 from streameval.engine.report import Report
-from streameval.engine.verdicts import Verdicts
-from streameval.state.manifest import Manifest
+from streameval.engine.verdicts import Fault, Verdicts
+from streameval.state.incident_table import IncidentTable
+from streameval.state.store import Store
 
 logger = logging.getLogger(__name__)
 
-CURRENT_WITHIN = 5 * MINUTE
-"""A watermark that is further behind the wall clock is in a backlog."""
-_RESOLVED_KEPT = 100
+_IDLE_STEPS = 10
+"""With no new count and no open incident, only the passing of time can matter, and seldom does."""
+_SILENCE_BEFORE_BATCH, _LONGEST_BATCH = 240, 16
+"""In steps. Outcomes that end two hours of silence may be a batch that is sorted by score, so
+they are judged only once they pause, or after eight minutes."""
 
 
 @dataclass
-class SavedIncidents:
-    incidents: list[Incident] = field(default_factory=list)
-    unsafe_until: dict[Rate, int] = field(default_factory=dict)
+class SavedJudging:
+    faults: list[Fault] = field(default_factory=list)
+    last_change_at: int = LONG_AGO
+    last_outcome_at: int | None = None
+    """Or before any, when the first prediction was made."""
+    batch_since: int = LONG_AGO
 
 
 class Judging:
     """An evaluation's verdicts. Its incidents are saved in the same commit as their counts."""
 
-    def __init__(self, manifest: Manifest, setup: Setup, inputs: Callable[[], Inputs]) -> None:
-        self._saved = manifest.section("incidents", SavedIncidents)
-        self._setup, self._scale, self._inputs = setup, timescale_of(setup), inputs
-        self.verdicts = Verdicts(tuple(self._saved.incidents))
-        self._looked_at = LONG_AGO
-        self._judged_edge = LONG_AGO
-        self._judged_counts: object = None
-        self._wake_at = LONG_AGO
+    def __init__(
+        self,
+        store: Store,
+        policy: Policy,
+        recorder: Recorder,
+        health: HealthLog,
+        report: Callable[[], Report],
+    ) -> None:
+        self._saved, self._table = store.section("judging", SavedJudging), IncidentTable(store.db)
+        self._policy, self._recorder, self._report = policy, recorder, report
+        self._faults = FaultLog(self._saved.faults, health, report)
+        self._incidents = {incident.id: incident for incident in self._table.all()}
+        self._judge: Judge | None = None
+        self.verdicts = Verdicts(self._in_order(), faults=tuple(self._saved.faults))
 
-    def is_due(self, watermark: int, wall: int) -> bool:
-        """Once a step, however fast a backlog moves the watermark."""
-        if wall - watermark > CURRENT_WITHIN:
-            return False
-        is_new = watermark // self._scale.step > self._judged_edge
-        return is_new and abs(wall - self._looked_at) >= self._scale.step // 2
-
-    def keep_up(self, watermark: int, wall: int) -> None:
-        """Judges the steps that are complete, if that is due. A backlog is judged at its end."""
-        if not self.is_due(watermark, wall):
+    def keep_up(self, watermark: int, *, has_ended: bool = False) -> None:
+        """Judges the steps that are complete. If no more can come, the last one is too."""
+        step, recorder = self._policy.step, self._recorder
+        now = floor(watermark, step) + step * has_ended
+        if recorder.saved.passed is None:
+            if (first := recorder.next_change()) is None or first > now:
+                return
+            recorder.pass_to(first - step)
+        if self._is_idle(now) and not has_ended:
             return
-        inputs, now = self._inputs(), watermark // self._scale.step
-        cells, unsafe = inputs.cells(self._scale, now), self._note_problems(inputs.report, now)
-        counts = (dict(inputs.report.streams), unsafe)
-        is_idle = counts == self._judged_counts and not (cells.step >= self._judged_edge).any()
-        self._looked_at, self._judged_edge, self._judged_counts = wall, now, counts
-        if is_idle and not self.verdicts.open and now * self._scale.step < self._wake_at:
-            return
-        judge = self._judge(inputs, cells, now)
-        judge.judge(now)
-        self._log_changes(inputs.report.name, judge.incidents)
-        resolved = [incident for incident in judge.incidents if incident.resolved_at is not None]
-        resolved.sort(key=lambda incident: incident.resolved_at or 0)
-        forgotten = set(resolved[:-_RESOLVED_KEPT])
-        self._saved.incidents = [each for each in judge.incidents if each not in forgotten]
-        self._publish(inputs.report, judge, now)
+        report = self._report()
+        while self._passed < now:
+            self._skip_empty_days(now)
+            self._stride(now, report, has_ended=has_ended)
+        judge = self._judge = self._judge or self._new_judge(recorder.upcoming(now)[0], report)
+        self._save(judge, kept_from=now - report.settings.keep_timeline)
+        statuses, expectations = judge.findings()
+        self.verdicts = Verdicts(self._in_order(), statuses, (*self._saved.faults,), expectations)
 
-    def backtest(self, watermark: int) -> None:
-        """Judges the whole history, which a `Setup` for a backtest has counted."""
-        inputs, now = self._inputs(), 1 if self._setup.timeless else self._scale.step_of(watermark)
-        self._note_problems(inputs.report, now)
-        judge = self._judge(inputs, inputs.cells(self._scale, now), now)
-        if self._setup.timeless:
-            judge.judge(now)
-        else:
-            judge.backtest(now)
-        self._saved.incidents = judge.incidents
-        self._publish(inputs.report, judge, now)
+    @property
+    def _passed(self) -> int:
+        assert self._recorder.saved.passed is not None
+        return self._recorder.saved.passed
 
-    def _note_problems(self, report: Report, now: int) -> dict[Rate, int]:
-        unsafe = self._saved.unsafe_until
-        for rate, until in withheld(report).items():
-            until = max(self._scale.step_of(until), now) * self._scale.step
-            unsafe[rate] = max(until, unsafe.get(rate, LONG_AGO))
-        return dict(unsafe)
+    @property
+    def _is_calm(self) -> bool:
+        has_fault = any(fault.until is None for fault in self._saved.faults)
+        return not has_fault and all(each.ending for each in self._incidents.values())
 
-    def _judge(self, inputs: Inputs, cells: StepCells, now: int) -> Judge:
-        listed = CheckList(inputs, self._setup, cells)
-        memory = self._scale.memory * self._scale.step
-        patience = Patience(
-            recent=NEVER
-            if self._setup.timeless
-            else max(length or memory for length in self._setup.steps),
-            unsafe_until=self._saved.unsafe_until,
-            single_look=self._setup.timeless,
+    def _is_idle(self, now: int) -> bool:
+        if self._judge is None or now <= self._passed:
+            return self._judge is not None
+        is_soon = now < self._passed + _IDLE_STEPS * self._policy.step
+        return is_soon and self._is_calm and (self._recorder.next_change() or now + 1) > now
+
+    def _skip_empty_days(self, now: int) -> None:
+        """Once every wait is over and nothing is open, nothing happens until the next change."""
+        policy = self._policy
+        wait = 0 if policy.already_joined else policy.rules.label_wait
+        if self._is_calm and self._passed >= self._saved.last_change_at + wait:
+            wake_at = min(self._recorder.next_change() or now, now) - policy.step
+            if (day := floor(wake_at, DAY)) > self._passed:
+                self._recorder.upcoming(day)
+                self._recorder.pass_to(day)
+                self._judge = None
+
+    def _stride(self, now: int, report: Report, *, has_ended: bool) -> None:
+        policy, start = self._policy, self._passed
+        until = now if policy.single_look else min(now, end_of_stride(start, policy.step))
+        changes, until = self._recorder.upcoming(until, whole=policy.single_look)
+        if self._judge is None or not self._judge.can_take(changes):
+            self._judge = self._new_judge(changes, report)
+        self._faults.watch(
+            start, self._recorder.timeline(until - 1), report, is_present=until == now
         )
-        gates = [
-            *(check.judged_from for check in listed.checks),
-            *(t + 1 for t in patience.unsafe_until.values()),
+        batches = self._batches(changes, until)
+        if has_ended:
+            batches = [(since, min(end, now)) for since, end in batches]
+        blackouts = [fault.blackout for fault in self._saved.faults]
+        self._judge.advance(until, changes, report.legend, blackouts, batches)
+        self._save(self._judge)
+        self._recorder.pass_to(until)
+
+    def _new_judge(self, coming: Cells, report: Report) -> Judge:
+        timeline = self._recorder.timeline(self._passed - 1)
+        return Judge(self._policy, timeline, report.legend, coming, self._incidents.values())
+
+    def _batches(self, changes: Cells, until: int) -> list[tuple[int, int]]:
+        """The periods in which a batch of labels may be only partly in."""
+        saved, step, known = self._saved, self._policy.step, changes.tally.keys[STEP] * SECOND
+        if len(known):
+            saved.last_change_at = int(known[-1])
+            saved.last_outcome_at = saved.last_outcome_at or int(known[0])
+        is_reported = changes.cell % 2 == 1 if self._policy.rules.missing_is_negative else True
+        times = np.append(
+            saved.last_outcome_at or until,
+            np.unique(known[(changes.cell <= Cell.TP) & is_reported]),
+        )
+        gaps = np.diff(times, prepend=times[0])
+        firsts = [saved.batch_since, *times[gaps >= _SILENCE_BEFORE_BATCH * step].tolist()]
+        lasts = times[np.append(gaps[1:] > step, True)]
+        saved.last_outcome_at = saved.last_outcome_at and int(times[-1])
+        saved.batch_since = firsts[-1]
+        ends = lasts.take(lasts.searchsorted(firsts), mode="clip").tolist()
+        return [
+            (first - step, min(last + step, first + _LONGEST_BATCH * step))
+            for first, last in zip(firsts, ends, strict=True)
         ]
-        self._wake_at = min((t for t in gates if t > now * self._scale.step), default=NEVER)
-        return Judge(listed.history, self._scale, listed.checks, patience, self._saved.incidents)
 
-    def _publish(self, report: Report, judge: Judge, now: int) -> None:
-        live = {model.name for model in report.models}
-        standings = {
-            (check.subject, check.objective): standing
-            for check, standing in judge.standings(now).items()
-            if check.subject.is_whole and check.subject[:2] in live
-        }
-        unsafe = self._saved.unsafe_until.items()
-        rates = frozenset(rate for rate, until in unsafe if until >= now * self._scale.step)
-        self.verdicts = Verdicts(tuple(self._saved.incidents), standings, rates)
+    def _save(self, judge: Judge, kept_from: int = LONG_AGO) -> None:
+        changed = [new for key, new in judge.incidents.items() if self._incidents.get(key) != new]
+        self._table.put(changed)
+        for incident in changed:
+            self._log(self._incidents.get(incident.id), incident)
+            self._incidents[incident.id] = incident
+        expired = [key for key, incident in self._incidents.items() if incident.end < kept_from]
+        self._table.delete(expired)
+        for key in expired:
+            del self._incidents[key], judge.incidents[key]
 
-    def _log_changes(self, name: str, incidents: Sequence[Incident]) -> None:
-        """A judge keeps the places of the incidents that it was given."""
-        known = self._saved.incidents
-        for place, incident in enumerate(incidents):
-            was_open = place < len(known) and known[place].resolved_at is None
-            if was_open != (incident.resolved_at is None):
-                change = f"ended ({incident.ending})" if was_open else "opened"
-                parts = incident.subject._asdict().items()
-                about = ", ".join(f"{key} {value!r}" for key, value in parts if value)
-                logger.info("%s: incident %s: %s of %s", name, change, incident.objective, about)
+    def _in_order(self) -> tuple[Incident, ...]:
+        return tuple(sorted(self._incidents.values(), key=lambda i: (i.detected_at, i.since, i.id)))
+
+    def _log(self, before: Incident | None, incident: Incident) -> None:
+        was_open = before is not None and before.resolved_at is None
+        if was_open != (incident.resolved_at is None):
+            change = f"ended ({incident.ending})" if was_open else "opened"
+            parts = incident.subject._asdict().items()
+            about = ", ".join(f"{key} {value!r}" for key, value in parts if value)
+            name = self._policy.evaluation
+            logger.info("%s: incident %s: %s of %s", name, change, incident.objective, about)

@@ -68,7 +68,7 @@ class Recorder:
             held_from |= {tier: begin for tier in self._retentions if tier.step < 5 * MINUTE}
             saved.passed = saved.passed and floor(saved.passed, self.step)
         saved.held_from = [(tier, held_from.get(tier, LONG_AGO)) for tier in self._retentions]
-        saved.step = self.step if setup.steps else 0
+        saved.step = self.step
         self._open_eras = pairwise_eras(saved.eras)
 
     def open_rules(self, watermark: int | None, max_lateness: int) -> set[Rules]:
@@ -114,17 +114,25 @@ class Recorder:
             changes = changes.at_steps(np.maximum(changes.keys[STEP], soonest))
         self._queue.add(changes)
 
+    def begin_at(self, watermark: int, inherited: Iterable[Tally]) -> None:
+        """Passes all that a new timeline has up to the watermark, unjudged."""
+        for changes in inherited:
+            self._queue.add(changes)
+        now = floor(watermark, self.step)
+        while (self.saved.passed or LONG_AGO) < now:
+            self.pass_to(self.upcoming(now)[1])
+
     def next_change(self) -> int | None:
         """When the first change that has not been passed became known."""
         return self._queue.first_after(self.saved.passed or LONG_AGO)
 
-    def upcoming(self, until: int) -> tuple[Cells, int]:
+    def upcoming(self, until: int, *, whole: bool = False) -> tuple[Cells, int]:
         """The changes that have not been passed, in order, and the time up to which they reach.
 
-        That is `until`, unless there are too many to hold at once.
+        That is `until`, unless there are too many to hold at once and they need not be `whole`.
         """
         passed = self.saved.passed or LONG_AGO
-        reached = ceil(self._queue.load(until, _MOST_WAITING_CELLS), self.step)
+        reached = ceil(self._queue.load(until, np.inf if whole else _MOST_WAITING_CELLS), self.step)
         reached = self._queue.load(min(max(reached, passed + self.step), until))
         return Cells(self._queue.between(passed, reached)), reached
 

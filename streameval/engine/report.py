@@ -8,11 +8,13 @@ from typing import Any, Generic, TypeVar
 from streameval.config.evaluation import Evaluation
 from streameval.core.aggregates.activity import Activity, Pending
 from streameval.core.aggregates.base import Aggregate
+from streameval.core.comparison.pairing import is_among
 from streameval.core.dictionary import Name, Term, folded
 from streameval.core.examples import Example, Key
 from streameval.core.health import Health
 from streameval.core.tally import COUNT, Tally
 from streameval.core.timeline.cells import Legend
+from streameval.core.timeline.meetings import Labelling
 from streameval.core.timeline.timeline import Timeline
 from streameval.core.windows import Window
 from streameval.engine.verdicts import Verdicts
@@ -138,6 +140,22 @@ class Report:
     max_classes: int = 0
     timeline: Timeline = field(default_factory=Timeline)
     legend: Legend = field(default_factory=Legend)
+
+    @cached_property
+    def labelling(self) -> Labelling | None:
+        """How labels met predictions. None where there is no join here to tell of."""
+        settings, shadow = self.settings, self.settings.shadow
+        if not self.joined_here or settings.labels is None:
+            return None
+        # A long memory tells flagged items that never get a label from a model that begins to fail.
+        is_long = settings.rules.missing_is_negative
+        return Labelling(
+            timeline=self.timeline,
+            rules=settings.rules,
+            coverage_window=None if is_long else self.lengths[self.longest_window],
+            shadows=[code for code, t in self.legend.models.items() if is_among(t.name, shadow)],
+            is_whole_history=self.has_ended,
+        )
 
     def in_window(self, window: str) -> list[Counts[Any]]:
         return [counts for counts in self.counts if counts.window.length == self.lengths[window]]

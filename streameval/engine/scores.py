@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from streameval.config.alerts import Alerts, PartObjectives
+from streameval.config.alerts import Objectives as Floors
 from streameval.core.advice import Advice, Objectives, advise
 from streameval.core.aggregates.amounts import AmountsByScore
 from streameval.core.aggregates.classes import ClassScores
@@ -97,9 +97,7 @@ class WindowScores:
             return {}
         return self.advice_on(self.sweep, self._settings.alerts)
 
-    def advice_on(
-        self, histogram: Histogram, floors: Alerts | PartObjectives | None
-    ) -> dict[str, Advice]:
+    def advice_on(self, histogram: Histogram, floors: Floors | None) -> dict[str, Advice]:
         """The best thresholds of one class, given its `swept` scores and its floors."""
         recall, precision = (floors.min_recall, floors.min_precision) if floors else (None, None)
         objectives = Objectives(self._settings.betas, recall, precision, self.cost_curve)

@@ -55,16 +55,11 @@ class Windows:
 
     def serving(self, models: Collection[Name]) -> tuple[Counts[Any], ...]:
         """The counts that answer the configuration, those with the longest history first."""
-        serving = self._history.serving(models)
-        return tuple(self._counts(s) for s in serving if s.aggregate.is_reported)
-
-    def for_checks(self, models: Collection[Name]) -> tuple[Counts[Any], ...]:
-        serving = self._history.serving(models)
-        return tuple(self._counts(s) for s in serving if not s.aggregate.is_reported)
+        return tuple(map(self._counts, self._history.serving(models)))
 
     def reportable(self) -> tuple[Counts[Any], ...]:
         """All that a report holds, or would hold if an edit were undone."""
-        return tuple(self._counts(s) for s in self._stores if s.aggregate.is_reported)
+        return tuple(map(self._counts, self._stores))
 
     def _counts(self, series: Series) -> Counts[Any]:
         cells, fill = self._stores[series].total(), self._history.fill_ratio(series)

@@ -20,7 +20,7 @@ from streameval.serving.catalogue.quality import IN_PRODUCTION, OVERALL
 from streameval.serving.catalogue.scores import SCORES
 from streameval.serving.comparison import describe_comparison
 from streameval.serving.incidents import describe_incidents
-from streameval.serving.problems import describe_problems
+from streameval.serving.problems import describe_faults, describe_problems
 
 Document = dict[str, Any]
 
@@ -52,7 +52,7 @@ def _evaluation(report: Report) -> Document:
         "windows": [_window(report, window) for window in report.settings.windows],
         "results": [_result(view) for view in views(report)],
         "incidents": describe_incidents(report, report.verdicts.incidents, instant_text),
-        "problems": describe_problems(report),
+        "problems": [*describe_faults(report, instant_text), *describe_problems(report)],
         "comparisons": [describe_comparison(each) for each in comparisons(report)],
     }
 

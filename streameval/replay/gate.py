@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from streameval.config.alerts import limits
+from streameval.core.checks.check import FORM_OF, Form
 from streameval.core.comparison.differences import Verdict
 from streameval.core.comparison.pairing import is_among, label_of
 from streameval.engine.comparison import baseline_of, comparisons
@@ -51,12 +53,16 @@ def _asks_anything(report: Report) -> bool:
     )
 
 
+def _has_bounds(report: Report) -> bool:
+    asked = limits(report.settings.alerts).keys() - {"scores_stuck"}
+    return any(FORM_OF[objective] is Form.BOUND for objective in asked)
+
+
 def _of_checks(report: Report) -> Iterator[Objection]:
     verdicts = report.verdicts
     for incident in verdicts.open:
         yield Objection(FAILED, message(report, incident))
-    alerts = report.settings.alerts
-    if not verdicts.standings and {alerts.min_recall, alerts.min_precision} != {None}:
+    if not verdicts.standings and _has_bounds(report):
         yield Objection(UNDECIDED, "there are no outcomes to hold against the floors")
     for (subject, objective), standing in verdicts.standings.items():
         if standing == "undecided":

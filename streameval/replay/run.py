@@ -13,8 +13,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 from streameval.config.root import Config
+from streameval.config.values import instant_text
 from streameval.core.aggregates.base import Setup
 from streameval.core.clocks import CLOCK_TOLERANCE
+from streameval.core.types import TIME_LIMIT
 from streameval.core.windows import round_step
 from streameval.decoding.decoder import Decoder
 from streameval.decoding.plan import StreamSpec
@@ -73,6 +75,11 @@ class Result:
                 yield f"{name}: {note}" if len(self.provenance) > 1 else note
         yield from self.notes
         for report in self.reports:
+            for fault in report.verdicts.faults:
+                if fault.until is not None:
+                    when = f"from {instant_text(fault.since)} to {instant_text(fault.until)}"
+                    note = f"{fault.problem} {when}: {fault.message}"
+                    yield f"{report.name}: {note}" if len(self.reports) > 1 else note
             for problem in problems_of(report):
                 yield f"{report.name}: {problem}" if len(self.reports) > 1 else str(problem)
 
@@ -202,13 +209,16 @@ class Replay:
         if "max_segment_values" not in config.limits.model_fields_set:
             limits = config.limits.model_copy(update={"max_segment_values": _MOST_SEGMENT_VALUES})
             config = config.model_copy(update={"limits": limits})
+        settings = config.evaluations[self._name]
+        if "keep_timeline" not in settings.model_fields_set:
+            settings = settings.model_copy(update={"keep_timeline": 2 * TIME_LIMIT})
+            config = config.model_copy(update={"evaluations": {self._name: settings}})
         setup, end = self._setup(config)
         with closing(Store(self._folder / "state")) as store:
             make_join = partial(EventJoin, on_rejection=rejected)
-            open_evaluator = partial(Evaluator[EventJoin], config, self._name, store, make_join)
-            # With no watermark nothing is late, but no window slides either. So events with times
-            # are only remembered at first, and a second evaluator counts them.
-            evaluator = open_evaluator(setup if self._timeless else replace(setup, steps={}))
+            evaluator = Evaluator(config, self._name, store, make_join, setup)
+            # Until the watermark is set, no event is late, and all wait in the timeline's queue.
+            evaluator.end_at(end)
             uncommitted = 0
             for done, arrivals in enumerate(self._spool, 1):
                 arrivals = [_clipped(a, *setup.rules.score_range) for a in arrivals]
@@ -219,11 +229,9 @@ class Replay:
                     uncommitted = 0
                 on_progress("Counting", done / len(self._spool))
             if end is not None:
-                evaluator.advance(end)
-            evaluator = evaluator if self._timeless else open_evaluator(setup)
-            if end is not None:
                 on_progress("Judging", None)
-                evaluator.judging.backtest(end)
+                evaluator.advance(end)
+            evaluator.judge()
             return evaluator.report()
 
     def _setup(self, config: Config) -> tuple[Setup, int | None]:

@@ -6,26 +6,35 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streameval.config.alerts import limits
-from streameval.core.checks.check import Ending, Incident, Subject, rate_of
+from streameval.core.checks.check import FORM_OF, RATE_OF, Ending, Form, Incident, Rate, Subject
 from streameval.core.classes import ByClass
 from streameval.core.confusion import Confusion
 from streameval.core.types import SECOND
-from streameval.engine.class_checks import objectives_of
+from streameval.engine.policy import limits_of, severity
 from streameval.engine.report import Report
-from streameval.engine.verdicts import severity
 from streameval.engine.view import View
 from streameval.serving.page.selection import NoSuchViewError
-from streameval.serving.problems import describe_problems
+from streameval.serving.problems import describe_faults, describe_problems
 
 Document = dict[str, Any]
 ENDINGS: dict[Ending, str] = {
     "recovered": "It recovered.",
+    "worsened": "Then it got clearly worse, which is a new incident.",
+    "disproved": "Later labels showed that it had not failed.",
     "new_normal": "It lasted, and is now taken as usual.",
     "replaced": "The version was replaced.",
     "no_outcomes": "Its outcomes stopped.",
     "withheld": "A problem with the data stopped the check.",
-    "removed": "The check was changed, or its subject is gone.",
+    "removed": "The check was changed, or the period was excluded.",
+}
+RATE_NAMES: dict[Rate, str] = {
+    "recall": "recall",
+    "precision": "precision",
+    "f1": "F1",
+    "false_positive_rate": "the false positive rate",
+    "amount_recall": "recall by amount",
+    "flag_rate": "the flag rate",
+    "same_score": "the share of the commonest score",
 }
 
 
@@ -44,6 +53,7 @@ def describe_incidents(
 
     return [
         {
+            "id": incident.id,
             "evaluation": report.name,
             "check": incident.objective,
             "model": incident.subject.model,
@@ -54,6 +64,7 @@ def describe_incidents(
             "confused_with": (confusion := _confusion(report, incident)) and confusion.other,
             "severity": severity(report.settings, incident.subject, incident.objective),
             "observed": incident.observed,
+            "usual": incident.usual,
             "target": incident.target,
             "sample_size": incident.sample_size,
             "since": instant(incident.since),
@@ -74,12 +85,16 @@ def list_incidents(reports: Sequence[Report], query: Mapping[str, str]) -> Docum
         raise NoSuchViewError(f"there is no evaluation {query['evaluation']!r}")
     found = [each for r in chosen for each in describe_incidents(r, reversed(r.verdicts.incidents))]
     found.sort(key=lambda each: (each["resolved_at"] is not None, -(each["detected_at"] or 0)))
-    return {"incidents": found, "problems": [p for r in chosen for p in describe_problems(r)]}
+    return {
+        "incidents": found,
+        "problems": [each for report in chosen for each in describe_problems(report)],
+        "past_problems": [each for report in chosen for each in describe_faults(report)],
+    }
 
 
-def message(report: Report, incident: Incident) -> str:
-    """What is wrong and where. Its times are left to the reader's own zone."""
-    model, version, segment, value, class_name = incident.subject
+def rate_in_words(report: Report, subject: Subject, rate: Rate) -> str:
+    """Such as "Macro recall of xgb 7 for country = BR"."""
+    model, version, segment, value, class_name = subject
     # Where events name no model, it has the name of the evaluation.
     name = model if model != report.name else version and "version"
     about = f" of {name} {version}".rstrip() if name else ""
@@ -87,22 +102,45 @@ def message(report: Report, incident: Incident) -> str:
         about += f" for {segment} = {value}"
     if class_name is not None:
         about += f" for class {class_name}"
-    if incident.objective == "max_recall_drop":
-        against = f"against a usual {incident.usual.rate:.1%}"
+    words = RATE_NAMES[rate]
+    if report.settings.task != "binary" and class_name is None and rate != "same_score":
+        words = f"{'macro' if segment is None else 'micro'} {words}"
+    return f"{words[0].upper()}{words[1:]}{about}"
+
+
+def percent(share: float) -> str:
+    """
+    >>> percent(0.8), percent(0.00412), percent(0)
+    ('80.0%', '0.41%', '0.0%')
+    """
+    return f"{100 * share:.2g}%" if 0 < share < 0.01 else f"{share:.1%}"
+
+
+def message(report: Report, incident: Incident) -> str:
+    """What is wrong and where. Its times are left to the reader's own zone."""
+    form, verb = FORM_OF[incident.objective], "was" if incident.ending else "is"
+    rate = rate_in_words(report, incident.subject, incident.rate)
+    if incident.ending == "disproved":
+        return f"{rate} seemed to fail, but with later labels it was {percent(incident.observed)}."
+    usual = "" if incident.usual is None else percent(incident.usual)
+    if incident.objective == "scores_stuck":
+        against = "where scores used to vary"
+    elif form is Form.BOUND:
+        side = "above the limit" if incident.is_rise else "below the floor"
+        against = f"{side} of {100 * incident.target:g}%"
+    elif form is Form.DECAY:
+        against = f"against {usual} in its first 28 days"
     else:
-        against = f"below the floor of {100 * incident.target:g}%"
-    verb = "was" if incident.ending else "is"
-    rate: str = rate_of(incident.objective)
-    if report.settings.task != "binary" and class_name is None:
-        rate = f"{'macro' if segment is None else 'micro'} {rate}"
+        against = f"against a usual {usual}"
     if confusion := _confusion(report, incident):
+        is_recall = incident.rate == "recall"
         how = "mostly" if confusion.share > 0.5 else "most often"
-        way, errors = ("sent to", "misses") if rate == "recall" else ("taken from", "false alarms")
+        way, errors = ("sent to", "misses") if is_recall else ("taken from", "false alarms")
         against += (
             f", {how} {way} {confusion.other} "
             f"({confusion.share:.0%} of its {errors} in the window {confusion.window})"
         )
-    finding = f"{rate.capitalize()}{about} {verb} {incident.observed:.1%}"
+    finding = f"{rate} {verb} {percent(incident.observed)}"
     return f"{finding}, {against}." + (f" {ENDINGS[incident.ending]}" if incident.ending else "")
 
 
@@ -127,9 +165,7 @@ def _confusion(report: Report, incident: Incident) -> _Confusion | None:
     window = within[-1] if within else windows[0]
     view = View(report, models[0], window)
     actual, predicted, weight = view.cells.confusions()
-    own, other = (
-        (actual, predicted) if rate_of(incident.objective) == "recall" else (predicted, actual)
-    )
+    own, other = (actual, predicted) if incident.rate == "recall" else (predicted, actual)
     cells = np.flatnonzero(own == view.place_of(subject.class_name))
     if not len(cells):
         return None
@@ -146,26 +182,20 @@ def describe_floors(
 
     Only an incident says that a rate is below its floor.
     """
-    alerts, verdicts = view.settings.alerts, view.report.verdicts
+    verdicts = view.report.verdicts
     subject = Subject(view.model, view.version, *(part or ()))._replace(class_name=class_name)
-    own = (
-        alerts.segments
-        if part
-        else objectives_of(view.settings, class_name)
-        if class_name
-        else alerts
-    )
     failing = {each.objective for each in verdicts.open if each.subject == subject}
     lower = {"recall": matrix.recall_bounds[0], "precision": matrix.precision_bounds[0]}
     floors: Document = {}
-    for objective, floor in limits(own).items():
-        rate = rate_of(objective)
+    for objective, floor in limits_of(view.settings, subject).items():
+        if objective not in ("min_recall", "min_precision"):
+            continue
+        rate = RATE_OF[objective]
         if objective in failing:
             standing = "below"
         elif rate in verdicts.withheld:
             standing = "withheld"
         else:
             standing = "above" if lower[rate] >= floor else "undecided"
-        if objective != "max_recall_drop":
-            floors[rate] = {"floor": floor, "standing": standing}
+        floors[rate] = {"floor": floor, "standing": standing}
     return floors

@@ -14,6 +14,8 @@ from streameval.state.manifest import TABLES, Manifest, read_manifest, write_man
 from streameval.state.private import FILE_MODE, FOLDER_MODE
 
 DATABASE = "state.sqlite"
+_FRAMES = {"chunks": "cells", "incidents": "incident"}
+"""By table, the column that holds zstd frames, each with its own checksum."""
 
 
 class Store:
@@ -80,8 +82,10 @@ def check_database(db: sqlite3.Connection, folder: Path) -> None:
     if (verdict := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
         raise damaged(folder, " ".join(verdict.split()))
     decompressor = zstandard.ZstdDecompressor()
-    for (cells,) in db.execute("SELECT CAST(cells AS BLOB) FROM chunks"):
-        decompressor.decompressobj().decompress(cells)
+    tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+    for table in _FRAMES.keys() & tables:
+        for (frame,) in db.execute(f"SELECT CAST({_FRAMES[table]} AS BLOB) FROM {table}"):
+            decompressor.decompressobj().decompress(frame)
 
 
 def _create(folder: Path) -> None:

@@ -86,6 +86,10 @@ class WindowStore:
             self._addends = [Tally.sum(self._addends).occupied()]
         return self._addends[0]
 
+    def saved(self, steps: range) -> Tally:
+        """The occupied cells of some steps, which the window need not have reached."""
+        return self._sum(steps.start, steps.stop).occupied()
+
     def _for_total(self, cells: Tally) -> Tally:
         return cells if self._keeps_steps else cells.at_steps(0)
 

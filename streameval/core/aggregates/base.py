@@ -30,7 +30,7 @@ class Setup:
     grid: Grid
     production: Production
     steps: Mapping[int | None, int]
-    """The step of each configured window, by its length. With none, nothing is counted."""
+    """The step of each configured window, by its length."""
     origin: int = 0
     """An instant at which a step of every window ends."""
     timeless: bool = False
@@ -72,8 +72,6 @@ class Aggregate(Struct, frozen=True, omit_defaults=True):
     """The evaluations that it can count."""
     keeps_steps: ClassVar[bool] = False
     """Whether readers get each time step's cells apart, and not their sum."""
-    is_reported: ClassVar[bool] = True
-    """Whether reports hold its counts. If not, they are summed only for the checks."""
     keeps_models_live: ClassVar[bool] = False
     """Whether a model version is reported for as long as it has a cell here."""
 

@@ -1,5 +1,15 @@
-"""Checks: whether a rate has fallen under its objective, since when, and whether it is back.
+"""Checks: whether a rate has left its objective, since when, and whether it is back.
 
-A check judges a series of weighted hits and misses by step, whatever they are of. All evidence
-is a function of those counts, so it survives corrections and is the same on every replica.
+| module | job |
+|---|---|
+| `check` | objectives, the rates that they watch, incidents, and what a judge is told |
+| `table` | the part of the timeline that is judged, as arrays by subject and step |
+| `series` | one rate's hits and misses in a table, and their sums over any period |
+| `forecast` | the pattern of a week, and how much a series strays from it |
+| `evidence` | the periods that prove a fall |
+| `course` | how a known fall goes on: its start, its end and its recovery |
+| `panel`, `rates`, `stuck` | the incidents of one rate, from one look to the next |
+| `judge` | the looks, as the watermark passes |
+
+docs/methods.md explains the statistics, and benchmarks/alert_simulation.py measures them.
 """

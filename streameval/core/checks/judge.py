@@ -1,325 +1,270 @@
-"""Opens and resolves incidents, at one instant or over a whole history."""
+"""The one way to judge: look by look, as the watermark passes, knowing only what had come by then.
 
-from bisect import insort
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal
+A service that is up to date looks at every step. A backlog takes strides of up to a day, and halves
+any stride in which an incident opens or ends, down to the step at which it did.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from streameval.core.checks.check import Check, Ending, Incident, Rate, Subject, Usual, rate_of
-from streameval.core.checks.evidence import Evidence, Falls, Looks
-from streameval.core.checks.history import MISSES, OUTCOMES, History
-from streameval.core.checks.timescale import Timescale
-from streameval.core.checks.traffic import BATCH_STEPS
-from streameval.core.types import LONG_AGO, Ints, Mask
+from streameval.core.checks.band import Expectation
+from streameval.core.checks.check import WATCHES, Blackout, Form, Incident, Policy, Rate, Watch
+from streameval.core.checks.panel import Look, Panel, Statuses
+from streameval.core.checks.rates import RatePanel
+from streameval.core.checks.stuck import StuckPanel
+from streameval.core.checks.table import MOST_ROWS, Slot, StepTable, slots_for
+from streameval.core.dictionary import Name
+from streameval.core.tally import COUNT, STEP
+from streameval.core.timeline.cells import Cell, Cells, Legend
+from streameval.core.timeline.tiers import HOURS_KEPT, PARTS_STEP, ceil, floor
+from streameval.core.timeline.timeline import Timeline
+from streameval.core.types import DAY, HOUR, MINUTE, SECOND, Ints
 
-Standing = Literal["failing", "passing", "undecided"]
-_FEWEST_LOOKS, _MOST_LOOKS = 128, 1024
-
-
-@dataclass(frozen=True)
-class Patience:
-    """What a judge needs beside its checks. Times are those of events."""
-
-    recent: int
-    """An incident opens only with an outcome this recent, and ends after twice that with none."""
-    unsafe_until: Mapping[Rate, int] = field(default_factory=dict)
-    """Outcomes up to this time prove no fall of a rate, since the data was at fault."""
-    single_look: bool = False
-    """The outcomes have no times, and are judged once."""
+_STEPS_A_TABLE = 2880
+"""A day of half minutes. Then the tables are made afresh, with their past in longer steps."""
+_FINE_PAST = 120
+"""In steps: how far back a new table has its finest steps, and its next finest."""
+_MEMORY, _PARTS_MEMORY, _PARTS_HOURS = 400 * DAY, 120 * DAY, 29 * DAY
+_FEW_ROWS = 64
+"""A table of parts with more is looked at only as each of its own steps ends."""
+_LEARNING_INTERVALS = (10 * MINUTE, 20 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY)
+"""Forecasts are learned afresh at the longest of these that is under a third of the history."""
 
 
 class Judge:
-    """Carries a list of incidents forward through a history.
-
-    The subject's checks of one rate are judged together, and apart from all others. While its
-    floor fails, a drop is that same incident.
-    """
+    """Carries incidents forward from `start` to at most `until`, on tables that it then drops."""
 
     def __init__(
         self,
-        history: History,
-        scale: Timescale,
-        checks: Sequence[Check],
-        patience: Patience,
-        incidents: Sequence[Incident] = (),
+        policy: Policy,
+        timeline: Timeline,
+        legend: Legend,
+        coming: Cells,
+        incidents: Iterable[Incident],
     ) -> None:
-        self.incidents = list(incidents)
-        self._history, self._scale, self._patience = history, scale, patience
-        self._checks = sorted(checks, key=lambda check: check.is_drop)
-        self._mixes = {number: check.mixes for number, check in enumerate(self._checks)}
-        self._averages = {n: np.array(c.averages) for n, c in enumerate(self._checks) if c.averages}
-        self._groups: dict[tuple[Subject, Rate], list[int]] = {}
-        for number, check in enumerate(self._checks):
-            self._groups.setdefault(_group(check), []).append(number)
-        self._open: dict[int, int] = {}
-        """For each failing check, the place of its incident."""
-        self._resolved: dict[tuple[Subject, Rate], list[Incident]] = {}
-        for place, incident in enumerate(self.incidents):
-            if incident.resolved_at is not None:
-                self._remember(incident)
-            elif (own := self._check_of(incident)) is not None:
-                self._open[own] = place
+        """The timeline holds what is judged already, and `coming` the first changes after it."""
+        self._policy, self._eras, self.now = policy, timeline.eras, timeline.now
+        self.until = end_of_stride(self.now, policy.step)
+        self.incidents = {incident.id: incident for incident in incidents}
+        self._blackouts: Sequence[Blackout] = ()
+        self._learn_at = self._last_look = self.now
 
-    def judge(self, now: int) -> None:
-        """Judges every check at the edge `now`."""
-        for place, incident in enumerate(self.incidents):
-            if incident.resolved_at is None and place not in self._open.values():
-                self._resolve(place, now, "removed")
-        for number in list(self._open):
-            self._follow(number, np.array([now]))
-        numbers = np.arange(len(self._checks))
-        for first in range(0, len(numbers), _MOST_LOOKS):
-            some = numbers[first : first + _MOST_LOOKS]
-            for number in np.unique(self._falls(some, np.full(len(some), now)).check).tolist():
-                self._open_at(number, now)
+        edges = self._edges(timeline, of_parts=False)
+        past = Cells.joined(timeline.over(edges))
+        changeable = self.now - policy.rules.label_wait - policy.max_lateness
+        recent = past.model[edges[past.period + 1] > changeable - 2 * policy.longest_window]
+        self._active = {*np.unique(recent).tolist(), *np.unique(coming.model).tolist(), 0}
+        failing = {each.subject[:2] for each in self.incidents.values() if not each.ending}
+        self._active |= {code for code, term in legend.models.items() if term.name in failing}
+        slots = slots_for(legend, self._active, policy.max_models)
+        slots = slots or [Slot(("", ""), (), self.now, is_judged=False)]
 
-    def backtest(self, last: int, after: int = LONG_AGO) -> None:
-        """As `judge` at every edge up to `last`, but skips those where nothing can change."""
-        for numbers in self._groups.values():
-            series = self._checks[numbers[0]].series
-            misses = self._history.steps_with(series, MISSES)
-            # A batch is judged once it is whole, which may be after its last miss.
-            last_misses = misses[np.diff(misses, append=last + BATCH_STEPS) > BATCH_STEPS]
-            first = self._looks(np.array(numbers[:1]), np.array([last]))
-            cut = self._evidence.splits_batch(replace(first, now=last_misses), last_misses)
-            opening = np.union1d(misses, last_misses[cut] + BATCH_STEPS)
-            outcomes = self._history.steps_with(series, OUTCOMES)
-            silent = self._scale.step_of(2 * self._patience.recent)
-            gaps = outcomes[np.diff(outcomes, append=last) > silent] + silent
-            replaced = self._scale.step_of(self._checks[numbers[0]].replaced_at)
-            closing = np.unique(np.concatenate([outcomes, opening, gaps, [replaced]]))
-            self._walk(numbers, opening[opening < last], closing[closing < last], after)
-        self.judge(last)
-        self.incidents.sort(key=lambda incident: incident.detected_at)
+        of_wholes, of_parts = _watches(policy, of_parts=False), _watches(policy, of_parts=True)
+        cells = {Cell.PASSED, Cell.FLAGGED}.union(*(w.cells for w in (*of_wholes, *of_parts)))
+        self._wholes = StepTable(edges, slots, legend, policy, cells, with_parts=False)
+        self._wholes.add(past, past.period)
+        self._parts = None
+        if legend.segments or policy.rules.task != "binary":
+            mixed = [watch for watch in of_wholes if watch.depends_on]
+            self._parts = self._table_of_parts(timeline, legend, slots, [*of_parts, *mixed])
+        self._panels = [
+            *(self._panel(watch, of_parts=False) for watch in of_wholes),
+            *(self._panel(watch, of_parts=True) for watch in of_parts if self._parts),
+        ]
+        for incident in self.incidents.values():
+            if not (incident.ending or any(panel.owns(incident) for panel in self._panels)):
+                self._note([replace(incident, ending="removed", resolved_at=self.now)])
 
-    def standings(self, now: int) -> dict[Check, Standing]:
-        """A check is undecided if it cannot be judged, or is under its floor without proof."""
-        standings: dict[Check, Standing] = {}
-        if not self._checks:
-            return standings
-        numbers = np.arange(len(self._checks))
-        looks = self._looks(numbers, np.full(len(numbers), now))
-        start = self._scale.ceil(looks.earliest_start, now)
-        rate = self._history.between(looks.series, start, looks.now).rate
-        passing = self._judgeable(looks) & (looks.is_drop | (rate >= looks.limit))
-        for number, check in enumerate(self._checks):
-            if number in self._open:
-                standings[check] = "failing"
-            elif now * self._scale.step < check.replaced_at:
-                standings[check] = "passing" if passing[number] else "undecided"
-        return standings
+    def can_take(self, changes: Cells) -> bool:
+        """Whether its tables have a place for their versions."""
+        return self.now < self.until and self._active.issuperset(np.unique(changes.model).tolist())
 
-    @property
-    def _evidence(self) -> Evidence:
-        times = [time for each in self.incidents for time in (each.since, each.until)]
-        changes = np.sort(np.array([time for time in times if time is not None], np.int64))
-        return Evidence(
-            self._history,
-            self._scale,
-            self._mixes,
-            changes // self._scale.step,
-            self._patience.single_look,
-            self._averages,
-        )
+    def advance(
+        self,
+        until: int,
+        changes: Cells,
+        legend: Legend,
+        blackouts: Sequence[Blackout],
+        unsettled: Sequence[tuple[int, int]] = (),
+    ) -> None:
+        """Judges up to a time, given the changes that became known by then, in that order.
 
-    def _walk(self, numbers: list[int], opening: Ints, closing: Ints, done: int) -> None:
-        """Skips to the next edge at which an incident opens or ends, many edges at a time."""
-        stride = _FEWEST_LOOKS
-        while True:
-            failing = [number for number in numbers if number in self._open]
-            edges = closing if failing else opening
-            edges = edges[edges.searchsorted(done, side="right") :][:stride]
-            if not len(edges):
-                return
-            changes = [self._endings(number, edges)[0][:1] for number in failing]
-            for number in numbers:
-                if self._may_open(number):
-                    changes.append(self._falls(np.full(len(edges), number), edges).now)
-            if len(changed := np.concatenate(changes)):
-                done, stride = int(changed.min()), _FEWEST_LOOKS
-                for number in failing:
-                    self._follow(number, np.array([done]))
-                for number in numbers:
-                    self._open_at(number, done)
+        No look falls within an `unsettled` period.
+        """
+        self._changes, self._known = changes, changes.tally.keys[STEP] * SECOND
+        self._blackouts, self._unsettled, self._added = blackouts, unsettled, 0
+        if self._parts:
+            parts, self._parts.legend = len(self._parts.parts), legend
+            self._parts.admit([changes])
+            self._learn_at = self.now if len(self._parts.parts) > parts else self._learn_at
+        if self._policy.single_look:
+            self._seek(until)
+            self.now = self._learn_at = until
+            self._walk(until, until, self._panels)
+        while self.now < until:
+            if self.now >= self._learn_at:
+                self._learn()
+            end = min(until, self._learn_at)
+            self._walk(self.now, end, self._panels)
+            self._seek(end)
+            self.now = end
+
+    def findings(self) -> tuple[Statuses, dict[Rate, Expectation]]:
+        """How each check stands, and what is expected of the whole versions' rates."""
+        look, statuses = self._look(self.now, self.now), Statuses()
+        expectations: dict[Rate, Expectation] = {}
+        if self.now >= self._learn_at and not self._policy.single_look:
+            self._learn()
+        for panel in self._panels:
+            found, expectation = panel.findings(look)
+            for check, status in found.items():
+                # Of the flag rate's two directions, the one that fails speaks.
+                if check not in statuses or status.reason == "incident":
+                    statuses[check] = status
+            if expectation and not (panel.of_parts or panel.watch.is_ceiling):
+                expectations.setdefault(panel.watch.rate, expectation)
+        return statuses, expectations
+
+    def _walk(self, start: int, end: int, panels: Sequence[Panel]) -> None:
+        self._seek(end)
+        step = self._policy.step
+        is_unsettled = any(since < end < until for since, until in self._unsettled)
+        look, eventful = self._look(end, min(start, self._last_look)), []
+        for panel in panels:
+            is_due = not self._is_slow(panel) or floor(end, _interval(panel)) > start
+            if is_unsettled or not (is_due or self._policy.single_look):
+                eventful += [panel] if is_due and self._is_worth_halving(start, end) else []
+                continue
+            found = panel.judge(look)
+            if end - start > step and any(map(self._is_event, found)):
+                eventful.append(panel)
             else:
-                done, stride = int(edges[-1]), min(2 * stride, _MOST_LOOKS)
+                self._note(found)
+        if not eventful:
+            self._last_look = self._last_look if is_unsettled else end
+            return
+        middle = start + (end - start) // step // 2 * step
+        self._walk(start, middle, eventful)
+        self._walk(middle, end, eventful)
 
-    def _may_open(self, number: int) -> bool:
-        check = self._checks[number]
-        covering = self._groups[_group(check)] if check.is_drop else [number]
-        return not any(other in self._open for other in covering)
+    def _is_worth_halving(self, start: int, end: int) -> bool:
+        """Whether a stride that ends in an unsettled period has a settled look before that."""
+        first = start + self._policy.step
+        return not any(since < first and end < until for since, until in self._unsettled)
 
-    def _falls(self, numbers: Ints, now: Ints) -> Falls:
-        looks = self._looks(numbers, now)
-        return self._evidence.falls(looks[self._judgeable(looks)])
+    def _is_event(self, incident: Incident) -> bool:
+        known = self.incidents.get(incident.id)
+        return known is None or known.resolved_at != incident.resolved_at
 
-    def _open_at(self, number: int, now: int) -> None:
-        """A backlog can hold falls that are over. They are listed, and were never open."""
-        step = self._scale.step
-        while self._may_open(number):
-            falls = self._falls(np.array([number]), np.array([now]))
-            if not len(falls.now):
-                return
-            failing, fall = self._through_floor(number, self._evidence.start_of(falls))
-            check = self._checks[failing]
-            incident = Incident(
-                subject=check.subject,
-                objective=check.objective,
-                limit=check.limit,
-                target=float(fall.target[0]),
-                usual=Usual(float(fall.usual[0]), float(fall.usual_size[0])),
-                since=int(fall.start[0]) * step,
-                detected_at=now * step,
-                observed=0,
-                sample_size=0,
-            )
-            end, place = self._evidence.past_end(fall), len(self.incidents)
-            if end is None:
-                self.incidents.append(self._measured(incident, check, now, now))
-                self._open[failing] = place
-            else:
-                incident = replace(incident, detected_at=end * step, until=end * step)
-                self.incidents.append(self._measured(incident, check, end, now))
-                self._resolve(place, end, "recovered")
+    def _is_slow(self, panel: Panel) -> bool:
+        has_many_rows = len(panel.table.slots) * len(panel.table.parts) > _FEW_ROWS
+        return Form.DECAY in panel.watch.objectives.values() or (panel.of_parts and has_many_rows)
 
-    def _through_floor(self, number: int, fall: Falls) -> tuple[int, Falls]:
-        """The check that a fall fails. A drop that goes through the floor is the floor's."""
-        first = self._groups[_group(self._checks[number])][0]
-        floor = self._checks[first]
-        if first == number or floor.averages or not self._evidence.is_under(fall, floor.limit):
-            return number, fall
-        return first, replace(fall, target=np.array([floor.limit]))
+    def _note(self, incidents: Iterable[Incident]) -> None:
+        self.incidents |= {incident.id: incident for incident in incidents}
 
-    def _follow(self, number: int, now: Ints) -> None:
-        """Brings an open incident's figures up to the one edge in `now`, and ends it if due."""
-        place, edge = self._open[number], int(now[0])
-        _, endings, ends = self._endings(number, now)
-        end = int(ends[0]) if endings else edge
-        incident = self._measured(self.incidents[place], self._checks[number], end, edge)
-        until = end * self._scale.step if endings == ["recovered"] else None
-        self.incidents[place] = replace(incident, until=until)
-        if endings:
-            del self._open[number]
-            self._resolve(place, edge, endings[0])
+    def _seek(self, time: int) -> None:
+        """Makes the tables hold just what was known by a time."""
+        wanted = int(self._known.searchsorted(time, side="right"))
+        if wanted != self._added:
+            cells = self._changes.take(slice(*sorted((wanted, self._added))))
+            for table in filter(None, (self._wholes, self._parts)):
+                table.add(cells, table.step_of(cells), 1 if wanted > self._added else -1)
+            self._added = wanted
 
-    def _endings(self, number: int, now: Ints) -> tuple[Ints, list[Ending], Ints]:
-        """The edges at which an open incident would end, why, and where its fall then ended."""
-        check, incident = self._checks[number], self.incidents[self._open[number]]
-        scale, each = self._scale, np.ones(len(now), np.int64)
-        falls = Falls(
-            **vars(self._looks(number * each, now)),
-            start=incident.since // scale.step * each,
-            target=np.full(len(now), incident.target),
-            usual=np.full(len(now), incident.usual.rate),
-            usual_size=np.full(len(now), incident.usual.size),
-        )
-        _, recovered, ends = self._evidence.recoveries(falls)
-        silence = scale.floor(now - scale.step_of(2 * self._patience.recent), now)
-        reasons: dict[Ending, Mask] = {
-            "withheld": now * scale.step <= self._unsafe_until(check),
-            "recovered": recovered,
-            "replaced": now * scale.step >= check.replaced_at,
-            "no_outcomes": self._history.between(falls.series, silence, now).count == 0,
-            "new_normal": check.is_drop & (now - falls.start > scale.new_normal),
+    def _learn(self) -> None:
+        look = self._look(self.now, self.now)
+        for panel in self._panels:
+            panel.learn(look)
+        counts = sum(self._wholes.sums[cell][COUNT] for cell in self._wholes.sums)
+        used = np.flatnonzero(np.sum(counts, axis=(0, 1)))
+        age = self.now - self._wholes.edges[used[0]] if len(used) else 0
+        interval = max((i for i in _LEARNING_INTERVALS if 3 * i <= age), default=5 * MINUTE)
+        self._learn_at = floor(self.now, interval) + interval
+
+    def _look(self, now: int, last_look: int) -> Look:
+        oldest = self._wholes.edges[0]
+        incidents = [each for each in self.incidents.values() if each.end > oldest]
+        return Look(now, last_look, self._blackouts, self._eras, incidents, self._stopped_at())
+
+    def _stopped_at(self) -> dict[Name, int]:
+        """The versions that another of their model has outlasted by the shortest window."""
+        table = self._wholes
+        if len(table.slots) == 1:
+            return {}
+        made = table.sums[Cell.PASSED][COUNT, :, 0] + table.sums[Cell.FLAGGED][COUNT, :, 0]
+        if not made.any():  # Another system's join may send only outcomes.
+            made = sum(sums[COUNT, :, 0] for sums in table.sums.values())
+        last = {
+            slot.name: int(table.edges[used[-1] + 1])
+            for slot, used in zip(table.slots, map(np.flatnonzero, made), strict=True)
+            if slot.is_judged and len(used)
         }
-        applies = np.array(list(reasons.values()))
-        ended = np.flatnonzero(applies.any(axis=0))
-        names = list(reasons)
-        return now[ended], [names[row] for row in applies.argmax(axis=0)[ended]], ends[ended]
+        newest: dict[str, int] = {}
+        for name, time in last.items():
+            newest[name[0]] = max(newest.get(name[0], time), time)
+        window = self._policy.shortest_window
+        return {name: time for name, time in last.items() if newest[name[0]] > time + window}
 
-    def _resolve(self, place: int, now: int, ending: Ending) -> None:
-        incident = replace(self.incidents[place], resolved_at=now * self._scale.step, ending=ending)
-        self.incidents[place] = incident
-        self._remember(incident)
+    def _edges(self, timeline: Timeline, *, of_parts: bool) -> Ints:
+        """Days, then hours, and steps that shorten toward the present."""
+        step, now = self._policy.step * (PARTS_STEP if of_parts else 1), self.now
+        needs_first_weeks = not of_parts or "max_recall_decay" in self._policy.part_objectives
+        pasts = {each: _FINE_PAST * each for each in (step, PARTS_STEP * self._policy.step)}
+        pasts |= {
+            5 * MINUTE: _FINE_PAST * 5 * MINUTE,
+            HOUR: _PARTS_HOURS if of_parts else HOURS_KEPT,
+        }
+        pasts[DAY] = _MEMORY if needs_first_weeks else _PARTS_MEMORY
+        first = min(timeline.first_day or now, now)
+        pieces = [
+            timeline.edges(floor(max(now - past, first), length), now, length, of_parts=of_parts)
+            for length, past in pasts.items()
+        ]
+        coming = np.arange(ceil(now, step), ceil(self.until, step) + 1, step)
+        edges = np.unique(np.concatenate([*pieces, coming]))
+        return edges[edges <= coming[-1]]
 
-    def _remember(self, incident: Incident) -> None:
-        """After these endings the fall may still be there, and is found again from its start."""
-        if incident.ending not in ("removed", "withheld"):
-            resolved = self._resolved.setdefault(_group(incident), [])
-            insort(resolved, incident, key=lambda each: each.resolved_at or 0)
-
-    def _measured(self, incident: Incident, check: Check, end: int, now: int) -> Incident:
-        since = self._scale.ceil(np.array([incident.since // self._scale.step]), now)
-        period = self._history.between(np.array([check.series]), since, np.array([end]))
-        if not period.count[0]:
-            return incident
-        parts = np.array([series for series, _ in check.averages] or [check.series])
-        observed = np.nanmean(self._history.between(parts, since, np.array([end])).rate)
-        size = period.size(period.rate)[0]
-        return replace(incident, observed=float(observed), sample_size=float(size))
-
-    def _looks(self, numbers: Ints, now: Ints) -> Looks:
-        distinct, row = np.unique(numbers, return_inverse=True)
-        checks = [self._checks[number] for number in distinct.tolist()]
-        pasts = [self._past(check) for check in checks]
-        resolved = np.array([past[0] for past in pasts])[row]
-        learns_from = np.array([past[1] for past in pasts])[row]
-        unsafe = np.array([self._scale.step_of(self._unsafe_until(c)) for c in checks])[row]
-        is_drop = np.array([check.is_drop for check in checks])[row]
-        forgotten = np.where(is_drop, now - self._scale.new_normal, LONG_AGO)
-        # What was usual before an incident fades, as it would have left the history.
-        fading = np.clip(1 - (now - learns_from) / self._scale.memory, 0, 1)
-        baseline = np.array([check.baseline for check in checks])[row]
-        seen = self._history.between(baseline, self._scale.oldest(now), now).typical_weights
-        hit, miss = np.fmax(seen, np.array([check.least_weights for check in checks])[row].T)
-        return Looks(
-            check=numbers,
-            now=now,
-            series=np.array([check.series for check in checks])[row],
-            baseline=baseline,
-            whole=np.array([c.series if c.whole is None else c.whole for c in checks])[row],
-            limit=np.array([check.limit for check in checks])[row],
-            is_drop=is_drop,
-            serving_since=np.array([self._scale.step_of(c.serving_since) for c in checks])[row],
-            earliest_start=np.maximum.reduce([resolved, unsafe, forgotten]),
-            learns_from=learns_from,
-            remembered_rate=np.array([past[2].rate for past in pasts])[row],
-            remembered_size=np.array([past[2].size for past in pasts])[row] * fading,
-            hit_weight=hit,
-            miss_weight=miss,
-        )
-
-    def _past(self, check: Check) -> tuple[int, int, Usual]:
-        """The edge of the last resolution, the edge to learn from, and what was usual before."""
-        resolved, learns_from, usual = LONG_AGO, LONG_AGO, Usual()
-        for incident in self._resolved.get(_group(check), ()):
-            since, resolved = (
-                self._scale.step_of(t or 0) for t in (incident.since, incident.resolved_at)
+    def _table_of_parts(
+        self, timeline: Timeline, legend: Legend, slots: list[Slot], watches: list[Watch]
+    ) -> StepTable:
+        edges = self._edges(timeline, of_parts=True)
+        parts = 1 + sum(map(len, legend.values.values()))
+        # With too many rows, the newest versions keep theirs, and at least two do.
+        room = max(MOST_ROWS // parts, 2)
+        if len(slots) > room:
+            newest = sorted(slots, key=lambda slot: (slot.first_seen, slot.is_judged))[-room:]
+            slots = [slot for slot in slots if slot in newest]
+        cells = set[Cell]().union(*(watch.cells for watch in watches))
+        table = StepTable(edges, slots, legend, self._policy, cells, with_parts=True)
+        if parts * len(slots) > MOST_ROWS:
+            table.admit(
+                timeline.over(np.append(floor(self.now, DAY) - DAY, edges[-1]), of_parts=True)
             )
-            if incident.ending == "new_normal":
-                learns_from, usual = since, Usual()
-            # One as short as a batch may be a part of it, and is learned with the rest.
-            elif resolved - since > BATCH_STEPS // 2:
-                learns_from, usual = resolved, incident.usual
-        return resolved, learns_from, usual
+        for of_parts in (False, True):
+            for found in timeline.over(edges, of_parts=of_parts):
+                table.admit([found])
+                table.add(found, found.period)
+        return table
 
-    def _judgeable(self, looks: Looks) -> Mask:
-        distinct, row = np.unique(looks.check, return_inverse=True)
-        checks = [self._checks[number] for number in distinct.tolist()]
-        scale, now, time = self._scale, looks.now, looks.now * self._scale.step
-        recent = scale.floor(now - scale.step_of(self._patience.recent), now)
-        count = self._history.between(looks.series, scale.oldest(now), now).count
-        return np.asarray(
-            (count >= np.array([check.min_outcomes for check in checks])[row])
-            & (self._history.between(looks.series, recent, now).count > 0)
-            & (time >= np.array([check.judged_from for check in checks])[row])
-            & (time < np.array([check.replaced_at for check in checks])[row])
-            & (time > np.array([self._unsafe_until(check) for check in checks])[row])
-        )
-
-    def _unsafe_until(self, check: Check) -> int:
-        return self._patience.unsafe_until.get(rate_of(check.objective), LONG_AGO)
-
-    def _check_of(self, incident: Incident) -> int | None:
-        """None if the objective has been removed or changed."""
-        for number in self._groups.get(_group(incident), ()):
-            check = self._checks[number]
-            if (check.objective, check.limit) == (incident.objective, incident.limit):
-                return number
-        return None
+    def _panel(self, watch: Watch, *, of_parts: bool) -> Panel:
+        if watch.rate != "same_score":
+            return RatePanel(watch, self._wholes, self._parts, self._policy, of_parts=of_parts)
+        table = self._parts if of_parts and self._parts else self._wholes
+        return StuckPanel(watch, table, self._policy, of_parts=of_parts)
 
 
-def _group(of: Check | Incident) -> tuple[Subject, Rate]:
-    return of.subject, rate_of(of.objective)
+def end_of_stride(time: int, step: int) -> int:
+    """The time up to which a judge that is made at another one can go."""
+    return floor(time, _STEPS_A_TABLE * step) + _STEPS_A_TABLE * step
+
+
+def _interval(panel: Panel) -> int:
+    return HOUR if Form.DECAY in panel.watch.objectives.values() else panel.finest
+
+
+def _watches(policy: Policy, *, of_parts: bool) -> list[Watch]:
+    objectives = policy.part_objectives if of_parts else policy.objectives
+    return [watch for watch in WATCHES if not objectives.isdisjoint(watch.objectives)]

@@ -1,14 +1,13 @@
 """Problems: the one judgement of an evaluation's data, from its report alone."""
 
-from collections.abc import Mapping
 from weakref import WeakKeyDictionary
 
-from streameval.core.checks.check import Rate
+from streameval.core.timeline.meetings import Labelling
 from streameval.engine.problems import classes, labels, resolution, streams
 from streameval.engine.problems.problem import PROBLEM_NAMES, Problem
 from streameval.engine.report import Report
 
-__all__ = ["PROBLEM_NAMES", "Problem", "problems_of", "withheld"]
+__all__ = ["PROBLEM_NAMES", "Problem", "problems_as_of", "problems_of"]
 
 _JUDGED = WeakKeyDictionary[Report, tuple[Problem, ...]]()
 
@@ -20,14 +19,24 @@ def problems_of(report: Report) -> tuple[Problem, ...]:
     return _JUDGED[report]
 
 
-def withheld(report: Report) -> Mapping[Rate, int]:
-    """The rates that a problem makes unsafe, each with the time until which it does.
+def problems_as_of(then: Report, labelling: Labelling, *, with_coverage: bool) -> list[Problem]:
+    """The problems of the labels at an earlier watermark, which a backlog has passed since.
 
-    Until then a rate's incidents end and none opens, and no outcome up to then ever proves a fall.
-    Under `missing_label: negative`, a label that is lost now is a false positive one wait later.
+    The coverage is that of the end of `labelling`.
     """
-    until = (report.watermark or 0) + report.settings.rules.shortest_delay
-    return {rate: until for problem in problems_of(report) for rate in problem.unsafe}
+    assert then.watermark is not None
+    meetings, predictions_go_on = (
+        labelling.as_of(then.watermark),
+        not streams.predictions_stopped(then),
+    )
+    found = [
+        streams.labels_stopped(then),
+        labels.labels_too_late(then, meetings),
+        labels.labels_not_matching(then, meetings, labelling, predictions_go_on=predictions_go_on),
+    ]
+    if with_coverage and not any(problem and problem.unsafe for problem in found):
+        found.append(labels.label_coverage_biased(then, labelling))
+    return [problem for problem in found if problem]
 
 
 def _judged(report: Report) -> tuple[Problem, ...]:
@@ -37,12 +46,16 @@ def _judged(report: Report) -> tuple[Problem, ...]:
         streams.many_rejections(report),
         no_predictions,
         streams.labels_stopped(report),
-        labels.labels_too_late(report),
-        labels.labels_not_matching(report, predictions_go_on=no_predictions is None),
         classes.classes_not_matching(report),
     ]
-    # Labels that are lost on the way leave any coverage behind.
-    if not any(problem and problem.unsafe for problem in found):
-        found.append(labels.label_coverage_biased(report))
+    if (labelling := report.labelling) is not None:
+        meetings, go_on = labelling.meetings, no_predictions is None
+        found[-1:-1] = [
+            labels.labels_too_late(report, meetings),
+            labels.labels_not_matching(report, meetings, labelling, predictions_go_on=go_on),
+        ]
+        # Labels that are lost on the way leave any coverage behind.
+        if not any(problem and problem.unsafe for problem in found):
+            found.append(labels.label_coverage_biased(report, labelling))
     found += [resolution.scores_crowded(report), resolution.names_overflowing(report)]
     return tuple(filter(None, found))

@@ -5,70 +5,105 @@ import math
 import numpy as np
 
 from streameval.config.values import format_duration
-from streameval.core.aggregates.labelling import Coverage, Meetings, Timeline
-from streameval.core.comparison.pairing import is_among
 from streameval.core.confusion import ratio
-from streameval.core.types import HOUR, MINUTE, Floats
+from streameval.core.timeline.meetings import Labelling, Meetings
+from streameval.core.types import DAY, HOUR, MINUTE, Floats
 from streameval.decoding.id_faults import look_different, respelled_ids
 from streameval.engine.problems.problem import Problem, about, percent
 from streameval.engine.report import Report
 
 _ENOUGH_LABELS = 30
 _HARDLY_ANY = 0.05
+_HEALTHY_MATCH_RATE = 0.2
+"""If more of the latest labels than this match, whatever was wrong has been mended."""
 _MANY_LATE, _LABELS_FOR_LATENESS = 0.25, 200
+_FEWEST_LATE = 5
+_MANY_LATE_CORRECTIONS = 0.005
+"""As a share of a day's labels. Fewer move no rate by a point."""
+_FEWEST_LATE_CORRECTIONS = 10
 _BIAS = 2
 _EXPECTED_FOR_BIAS = 30
 _ALMOST_NEVER = 0.1
 """As a share of the others' coverage."""
 _MISSES_FOR_HIDDEN = 10
 
+_Dated = tuple[str, int]
+"""What was found, and since when it has been so."""
 
-def labels_too_late(report: Report) -> Problem | None:
-    if (timeline := _timeline(report)) is None or not timeline.late.any():
+
+def labels_too_late(report: Report, meetings: Meetings) -> Problem | None:
+    return _first_labels_too_late(report, meetings) or _corrections_too_late(report, meetings)
+
+
+def _corrections_too_late(report: Report, meetings: Meetings) -> Problem | None:
+    """They withhold nothing: the labels that count are those that were right at the time."""
+    if not meetings.late_corrections.any():
         return None
     if not report.has_ended:
-        labels = timeline.matched + timeline.late
-        last_hour = np.searchsorted(timeline.ends, timeline.ends[labels > 0][-1] - HOUR)
-        timeline = timeline[min(_latest(labels, _LABELS_FOR_LATENESS), int(last_hour)) :]
-    late, matched = timeline.late.sum(), timeline.matched.sum()
+        meetings = meetings[int(meetings.ends.searchsorted(report.timeline.now - DAY)) :]
+    late = meetings.late_corrections.sum()
+    if late < max(_FEWEST_LATE_CORRECTIONS, _MANY_LATE_CORRECTIONS * meetings.matched.sum()):
+        return None
+    wait, spell = format_duration(report.settings.label_wait), report.settings.spell
+    return Problem(
+        "labels_too_late",
+        f"{late:,.0f} {_recent(report)}corrections came more than {spell('label_wait')} ({wait}) "
+        "after their prediction, so the earlier label still counts. Raise it to the time that "
+        "corrections take.",
+    )
+
+
+def _first_labels_too_late(report: Report, meetings: Meetings) -> Problem | None:
+    if not meetings.late.any():
+        return None
+    if not report.has_ended:
+        labels = meetings.matched + meetings.late
+        last_hour = np.searchsorted(meetings.ends, meetings.ends[labels > 0][-1] - HOUR)
+        meetings = meetings[min(_latest(labels, _LABELS_FOR_LATENESS), int(last_hour)) :]
+    late, matched = meetings.late.sum(), meetings.matched.sum()
     if late - 2 * math.sqrt(late) <= _MANY_LATE * (late + matched) and (matched or not late):
         return None
-    if late < _ENOUGH_LABELS / 6 and not report.has_ended:
+    if late < _FEWEST_LATE and not report.has_ended:
         return None
     wait = report.settings.label_wait
-    needed = about(wait * timeline.waits_to_hold(0.99), at_least=True)
+    needed = about(wait * meetings.waits_to_hold(0.99), at_least=True)
     return Problem(
         "labels_too_late",
         f"{late:,.0f} of {late + matched:,.0f} {_recent(report)}labels came late, more than "
         f"`label_wait` ({format_duration(wait)}) after their prediction, and do not count. "
         f"`label_wait: {needed}` would hold them.",
         ("precision",),
+        since=int(meetings.starts[meetings.late > 0][0]),
     )
 
 
-def labels_not_matching(report: Report, *, predictions_go_on: bool) -> Problem | None:
+def labels_not_matching(
+    report: Report, meetings: Meetings, labelling: Labelling, *, predictions_go_on: bool
+) -> Problem | None:
     """Hardly any label has ever matched, or far fewer do than used to.
 
     A steady share of unmatched labels is normal where predictions are sampled or filtered.
     """
-    timeline = _timeline(report)
-    if timeline is None or not (timeline.predictions.any() and timeline.unmatched.any()):
+    if not (meetings.predictions.any() and meetings.unmatched.any()):
         return None
     is_certain = _ids_look_different(report)
-    made, wait = np.flatnonzero(timeline.predictions), report.settings.label_wait
-    if report.has_ended and not (timeline.matched.any() or timeline.late.any()):
-        finding: str | None = _none_or_few(0, timeline.unmatched.sum(), report)
+    made, wait = np.flatnonzero(meetings.predictions), report.settings.label_wait
+    if report.has_ended and not (meetings.matched.any() or meetings.late.any()):
+        finding: _Dated | None = (
+            _none_or_few(0, meetings.unmatched.sum(), report),
+            int(meetings.starts[0]),
+        )
     else:
         # A label from before the first prediction, or ahead of the last, may be for an unread one.
         settled = math.inf if report.watermark is None else report.watermark - wait
-        until = math.inf if is_certain else max(timeline.starts[made[-1]], settled)
+        until = math.inf if is_certain else max(meetings.starts[made[-1]], settled)
         began = report.health.rhythms.get("predictions")
         first_heard = began.first_heard_at if began else None
-        has_waited = min(timeline.ends[made[0]], first_heard or math.inf) <= settled
-        judged = timeline[made[0] : int(np.searchsorted(timeline.starts, until, side="right"))]
+        has_waited = min(meetings.ends[made[0]], first_heard or math.inf) <= settled
+        judged = meetings[made[0] : int(np.searchsorted(meetings.starts, until, side="right"))]
         finding = None
         if is_certain or has_waited or report.has_ended:
-            finding = _never_matched(report, judged)
+            finding = _never_matched(report, judged, labelling)
         if finding is None and (is_certain or (predictions_go_on and not report.has_ended)):
             finding = _fallen(report, judged, is_certain)
         elif finding is None and report.has_ended:
@@ -77,17 +112,19 @@ def labels_not_matching(report: Report, *, predictions_go_on: bool) -> Problem |
         return None
     is_negative = report.settings.missing_label == "negative"
     effect = " Whatever is flagged then counts as a false positive." * is_negative
-    return Problem("labels_not_matching", f"{finding}{effect} {_id_cure(report)}", ("precision",))
+    message, since = f"{finding[0]}{effect} {_id_cure(report)}", finding[1]
+    return Problem("labels_not_matching", message, ("precision",), since)
 
 
-def label_coverage_biased(report: Report) -> Problem | None:
+def label_coverage_biased(report: Report, labelling: Labelling) -> Problem | None:
     """Flagged and passed predictions get labels at different rates, and no weight makes up."""
-    if report.settings.weighted or (made := _coverage(report)) is None:
+    if report.settings.weighted or report.settings.task != "binary":
         return None
+    made = labelling.coverage()
+    since = int(labelling.meetings.starts[0]) if len(labelling.meetings) else None
     if report.settings.missing_label == "negative":
-        return _no_flagged_positive(made)
-    settled = _coverage(report, settled=True)
-    assert settled is not None
+        return _no_flagged_positive(made, since)
+    settled = labelling.coverage(settled=True)
     # One kind's labels may only be slower, which the predictions whose wait is over can tell.
     if not _is_biased(made) or (_can_show_bias(settled) and not _is_biased(settled)):
         return None
@@ -97,7 +134,9 @@ def label_coverage_biased(report: Report) -> Problem | None:
         f"the others, so recall reads too {'high' if flagged > passed else 'low'}."
     )
     if flagged < _ALMOST_NEVER * passed:
-        return Problem("label_coverage_biased", f"{finding} {_HOLDOUT}", ("precision", "recall"))
+        return Problem(
+            "label_coverage_biased", f"{finding} {_HOLDOUT}", ("precision", "recall"), since
+        )
     cure = "Label a random sample of each, and set `weight` on the labels to correct for it."
     return Problem("label_coverage_biased", f"{finding} {cure}")
 
@@ -106,15 +145,6 @@ _HOLDOUT = (
     "If flagging hides the outcome, as blocking a payment does, let a random share through and "
     "set `outcome_weight`."
 )
-
-
-def _timeline(report: Report) -> Timeline | None:
-    tiers = sorted(report.find_all(Meetings, None), key=lambda counts: counts.window.step)
-    if not tiers or not len(tiers[-1].cells):
-        return None
-    # With no times, the steps end where the made-up watermark is.
-    now = tiers[0].window.origin if report.watermark is None else report.watermark
-    return tiers[0].aggregate.timeline([(each.window, each.cells) for each in tiers], now)
 
 
 def _latest(counts: Floats, enough: float) -> int:
@@ -132,24 +162,25 @@ def _none_or_few(found: float, labels: float, report: Report) -> str:
     return f"{share} of {labels:,.0f} {noun} found a prediction with their id."
 
 
-def _never_matched(report: Report, timeline: Timeline) -> str | None:
-    found = timeline.matched + timeline.late
-    labels = found + timeline.unmatched
+def _never_matched(report: Report, meetings: Meetings, labelling: Labelling) -> _Dated | None:
+    found = meetings.matched + meetings.late
+    labels = found + meetings.unmatched
     latest = _latest(labels, _ENOUGH_LABELS)
-    if labels.sum() < _ENOUGH_LABELS or found[latest:].sum() > 0.2 * labels[latest:].sum():
+    has_recovered = found[latest:].sum() > _HEALTHY_MATCH_RATE * labels[latest:].sum()
+    if labels.sum() < _ENOUGH_LABELS or has_recovered:
         return None
-    if found.sum() > _HARDLY_ANY * min(labels.sum(), timeline.predictions.sum()):
+    if found.sum() > _HARDLY_ANY * min(labels.sum(), meetings.predictions.sum()):
         return None
-    coverage = _coverage(report)
-    if coverage is not None and coverage[1, 1] > max(_HARDLY_ANY * coverage[1].sum(), 5):
+    coverage = labelling.coverage()
+    if coverage[1, 1] > max(_HARDLY_ANY * coverage[1].sum(), 5):
         return None
-    return _none_or_few(found.sum(), labels.sum(), report)
+    return _none_or_few(found.sum(), labels.sum(), report), int(meetings.starts[0])
 
 
-def _fallen(report: Report, timeline: Timeline, is_certain: bool) -> str | None:
+def _fallen(report: Report, meetings: Meetings, is_certain: bool) -> _Dated | None:
     """The share that matches is under half of what it was, by three standard errors."""
-    found = timeline.matched + timeline.late
-    labels = found + timeline.unmatched
+    found = meetings.matched + meetings.late
+    labels = found + meetings.unmatched
     if not found.any():
         return None
     found_from, labels_from = (np.cumsum(each[::-1])[::-1] for each in (found, labels))
@@ -166,12 +197,12 @@ def _fallen(report: Report, timeline: Timeline, is_certain: bool) -> str | None:
         return None
     if not is_certain:
         # While no prediction was logged, labels went unmatched for about as long, some time later.
-        since, rhythm = timeline.ends[start], report.health.rhythms.get("predictions")
+        since, rhythm = meetings.ends[start], report.health.rhythms.get("predictions")
         pause = rhythm.longest_pause(since - report.settings.label_wait) if rhythm else 0
-        if timeline.starts[labels > 0][-1] - since < max(2 * pause, 2 * MINUTE):
+        if meetings.starts[labels > 0][-1] - since < max(2 * pause, 2 * MINUTE):
             return None
     finding = _none_or_few(found_from[start], labels_from[start], report).removesuffix(".")
-    return f"{finding}, where {percent(usual[start])} did before."
+    return f"{finding}, where {percent(usual[start])} did before.", int(meetings.starts[start])
 
 
 def _ids_look_different(report: Report) -> bool:
@@ -204,17 +235,6 @@ def _id_cure(report: Report) -> str:
     )
 
 
-def _coverage(report: Report, *, settled: bool = False) -> Floats | None:
-    """Of the models that act, since what a shadow model flags has no bearing on the labels."""
-    found = report.find_all(Coverage, None)
-    if not found:
-        return None
-    counts, shadow = found[0], report.settings.shadow
-    idle = [code for m in report.models if is_among(m.name, shadow) for code in m.codes]
-    cells = counts.cells.of_models([code for code in counts.cells.models if code not in idle])
-    return counts.aggregate.table(cells, settled=settled)
-
-
 def _can_show_bias(table: Floats) -> bool:
     """Whether the rarer kind would have enough labels at the higher coverage."""
     sizes = table.sum(axis=1)
@@ -230,7 +250,7 @@ def _is_biased(table: Floats) -> bool:
     return bool(math.log(high / low / _BIAS) > 2 * math.sqrt((1 / labelled - 1 / sizes).sum()))
 
 
-def _no_flagged_positive(table: Floats) -> Problem | None:
+def _no_flagged_positive(table: Floats, since: int | None) -> Problem | None:
     missed, caught, flagged = table[0, 1], table[1, 1], table[1].sum()
     if missed < _MISSES_FOR_HIDDEN or flagged < _ENOUGH_LABELS:
         return None
@@ -243,4 +263,5 @@ def _no_flagged_positive(table: Floats) -> Problem | None:
         f"flagged predictions, so precision and recall read near 0. {_HOLDOUT} If it does not, "
         "the score may be that of the other class.",
         ("precision", "recall"),
+        since,
     )

@@ -43,6 +43,8 @@ class Problem(Finding):
     name: ProblemName
     unsafe: tuple[Rate, ...] = ()
     """The rates that it could make look worse than they are, and that so get no verdict."""
+    since: int | None = None
+    """When it began, if that was before it could be told."""
 
 
 def about(duration: float, *, at_least: bool = False) -> str:

@@ -72,6 +72,7 @@ def labels_stopped(report: Report) -> Problem | None:
         f"{' Whatever is flagged meanwhile counts as a false positive.' * is_negative} "
         "Check the labels' producer, then the topic's name, `where` and the rejections.",
         ("precision",),
+        since=now - silence,
     )
 
 

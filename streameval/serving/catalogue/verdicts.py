@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-from streameval.config.alerts import limits
 from streameval.core.checks.check import Incident, Objective, Subject
 from streameval.core.types import SECOND
+from streameval.engine.policy import limits_of, severity
 from streameval.engine.problems import PROBLEM_NAMES, problems_of
 from streameval.engine.report import Report
-from streameval.engine.verdicts import severity
 from streameval.serving.catalogue.metric import EVALUATION, Metric, Samples, Section
 
 _LABELS = ("model", "model_version", "check", "segment", "segment_value", "class", "severity")
@@ -19,8 +18,8 @@ def _labels(report: Report, subject: Subject, objective: Objective) -> tuple[str
 
 
 def _failing(report: Report) -> Samples:
-    objectives = limits(report.settings.alerts)
-    failing = {(Subject(*model.name), name): 0 for model in report.models for name in objectives}
+    wholes = [Subject(*model.name) for model in report.models]
+    failing = {(whole, name): 0 for whole in wholes for name in limits_of(report.settings, whole)}
     failing |= {(incident.subject, incident.objective): 1 for incident in report.verdicts.open}
     return [(*_labels(report, *check), value) for check, value in failing.items()]
 
@@ -32,7 +31,8 @@ def _problems(report: Report) -> Samples:
 
 def _while_failing(name: str, help: str, read: Callable[[Incident], float]) -> Metric[Report]:
     def samples(report: Report) -> Samples:
-        return [(*_labels(report, i.subject, i.objective), read(i)) for i in report.verdicts.open]
+        by_check = {(each.subject, each.objective): each for each in report.verdicts.open}
+        return [(*_labels(report, *check), read(each)) for check, each in by_check.items()]
 
     return Metric(name, help, samples, _LABELS, minimal=True, tagged=True)
 
@@ -44,7 +44,7 @@ VERDICTS = Section[Report](
         Metric(
             "check_failing",
             "1 while the check has an open incident, else 0. For a segment value or a class, "
-            "there only while 1. This and the next four have the evaluation's tags too.",
+            "there only while 1. This and the next five have the evaluation's tags too.",
             _failing,
             _LABELS,
             tagged=True,
@@ -57,7 +57,7 @@ VERDICTS = Section[Report](
         ),
         _while_failing(
             "check_target",
-            "While a check fails, its floor, or the usual rate less the largest drop.",
+            "While a check fails, its bound, or the worst rate that its limit allows.",
             lambda incident: incident.target,
         ),
         _while_failing(
@@ -69,6 +69,11 @@ VERDICTS = Section[Report](
             "check_since_timestamp_seconds",
             "While a check fails, when the fall is estimated to have begun.",
             lambda incident: incident.since / SECOND,
+        ),
+        _while_failing(
+            "check_worsenings",
+            "While a check fails, how many times its fall has got clearly worse and paged again.",
+            lambda incident: incident.worsenings,
         ),
         Metric(
             "problem",

@@ -10,7 +10,7 @@ from streameval.core.bins import Grid
 from streameval.core.confusion import FN, FP, TN, TP, Confusion
 from streameval.core.histogram import Histogram
 from streameval.core.types import Mask
-from streameval.engine.class_checks import objectives_of
+from streameval.engine.policy import objectives_of
 from streameval.engine.scores import swept
 from streameval.engine.view import View
 from streameval.serving.catalogue.scores import SCORES

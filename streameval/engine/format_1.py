@@ -1,4 +1,4 @@
-"""From format 1 of the state to today's. Chunks and index files are read as they are."""
+"""From format 1 of the state to format 2. Chunks and index files are read as they are."""
 
 import json
 from typing import Any

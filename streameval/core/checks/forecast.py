@@ -1,0 +1,172 @@
+"""What a series' own past says: the pattern of its week, and how far it strays from that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from streameval.core.bounds import ratio
+from streameval.core.checks.series import Series, odds, share_of
+from streameval.core.types import DAY, HOUR, MINUTE, Array, Floats, Ints, Mask
+
+WEEK_HOURS = 168
+_CLEAR = 3.5
+"""Standard errors by which a pattern or a spread must stand out, so that a calm stream has none."""
+_SPREAD_LENGTHS = (5 * MINUTE, 20 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY, 3 * DAY, 7 * DAY)
+_FEWEST_PERIODS = 5
+_BURST_MARGIN = 1.5
+"""What strays by more than chance has a longer tail than its variance says."""
+_OUTLIERS, _OUTLIER_FACTOR = 2, 3
+"""The largest residuals may be a fall that is not known yet, and count as thrice the next."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dispersion:
+    """For each row and length of period, how many times the variance of chance its rate has."""
+
+    lengths: Ints
+    factors: Floats
+    sizes: Floats
+    """The typical outcomes in a period of each length."""
+
+    @classmethod
+    def none(cls, rows: int) -> "Dispersion":
+        return cls(np.array([1, 2]), np.ones((rows, 2)), np.full((rows, 2), np.inf))
+
+    def at(self, rows: Array | int, length: Array | int, size: Floats | float = 0) -> Floats:
+        """What strays does not average out, so a period with more outcomes than usual has more."""
+        place = np.interp(
+            np.log(np.maximum(length, 1)), np.log(self.lengths), range(len(self.lengths))
+        )
+        below = np.minimum(place.astype(np.int64), len(self.lengths) - 2)
+        factor, typical = (
+            (below + 1 - place) * values[rows, below] + (place - below) * values[rows, below + 1]
+            for values in (self.factors, np.minimum(self.sizes, 1e18))
+        )
+        return np.asarray(1 + (factor - 1) * np.maximum(np.nan_to_num(ratio(size, typical)), 1))
+
+
+def hour_of_week(time: Ints) -> Ints:
+    return time // HOUR % WEEK_HOURS
+
+
+def learn_pattern(series: Series, may_recur: Mask, ageing: Floats | None) -> Floats | None:
+    """For each row and hour of the week, the factor on the odds. None if no row has a pattern.
+
+    It is learned from the usual steps, and then again from those that `may_recur` too: a fall
+    that comes back every weekend is a pattern, and one that came once makes none.
+    """
+    edges = series.edges
+    first = int(np.argmax(np.diff(edges) <= HOUR))
+    hours = edges[first:-1] // HOUR
+    days = int(hours[-1] // 24 - hours[0] // 24) + 1
+    starts = np.flatnonzero(np.diff(hours, prepend=-1))
+    places = hours[starts] - hours[0] // 24 * 24
+
+    def by_hour(steps: Floats) -> Floats:
+        table = np.zeros((len(steps), days * 24))
+        table[:, places] = np.add.reduceat(steps[:, first:], starts, axis=1)
+        return table.reshape(-1, days, 24)
+
+    hit, miss = (np.nan_to_num(each, nan=1)[:, None] for each in series.weights)
+    hits, misses = series.lineage.hits / hit, series.lineage.misses / miss
+    if ageing is not None:
+        # A young step lacks some of its hits or misses. Thinning the others alike undoes that.
+        hits, misses = hits * np.minimum(1 / ageing, 1), misses * np.minimum(ageing, 1)
+    weekday = (hours[0] // 24 + np.arange(days)) % 7
+    effects = np.ones((len(hits), 7, 24))
+    has_more = (may_recur & ~series.is_usual & (series.lineage.count > 0)).any()
+    for wanted in (series.is_usual, may_recur)[: 1 + has_more]:
+        own = by_hour(hits * wanted), by_hour(misses * wanted)
+        effects *= _effect(*own, effects[:, weekday], group=None)[:, None, :]
+        effects *= _effect(*own, effects[:, weekday], group=weekday)[:, :, None]
+    if (effects == 1).all():
+        return None
+    size = own[0] + own[1]
+    level = _level(*own, effects[:, weekday])
+    mean = ratio(
+        (size * share_of(level * effects[:, weekday])).sum(axis=(1, 2)), size.sum(axis=(1, 2))
+    )
+    centred = effects * level / odds(mean)[:, None, None]
+    return np.nan_to_num(centred.reshape(-1, WEEK_HOURS), nan=1)
+
+
+def _level(hits: Floats, misses: Floats, known: Floats) -> Floats:
+    """For each row, the odds that with the known effects give its hits."""
+    level, size = np.ones((len(hits), 1, 1)), hits + misses
+    total, seen = (each.sum(axis=(1, 2), keepdims=True) for each in (size, hits))
+    for _ in range(3):
+        expected = (size * share_of(level * known)).sum(axis=(1, 2), keepdims=True)
+        level = level * _odds_ratio(seen, expected, total)
+    return level
+
+
+def _odds_ratio(hits: Floats, expected: Floats, size: Floats) -> Floats:
+    return np.asarray(odds((hits + 0.5) / (size + 1)) / odds((expected + 0.5) / (size + 1)))
+
+
+def _effect(hits: Floats, misses: Floats, known: Floats, group: Ints | None) -> Floats:
+    """The factor of each hour of the day, or with each day's `group` that of each weekday.
+
+    Groups must differ by clearly more than the days within one group do. Each is then shrunk
+    toward no effect by how little is known of it.
+    """
+    size = hits + misses
+    rate = share_of(_level(hits, misses, known) * known)
+    sums = np.array([hits, size * rate, size, size * rate * (1 - rate)])
+    if group is not None:
+        sums = sums.sum(axis=3)[..., None] * (group[:, None] == np.arange(7))
+    seen, expected, total, variance = sums.sum(axis=2)
+    excess, is_seen = sums[0] - sums[1], sums[3] > 0
+    mean = np.nan_to_num(ratio(seen - expected, variance))
+    within = np.nan_to_num(ratio((excess - mean[:, None] * sums[3]) ** 2, sums[3])).sum(axis=(1, 2))
+    groups = (variance > 0).sum(axis=1)
+    between_freedom = np.maximum(groups - 1, 1)
+    within_freedom = np.maximum(is_seen.sum(axis=(1, 2)) - groups, 0)
+    noise = np.maximum(within / np.maximum(within_freedom, 1), 1)
+    between = (mean**2 * variance).sum(axis=1) / between_freedom
+    doubt = np.sqrt(2 / between_freedom + 2 / np.maximum(within_freedom, 1))
+    is_clear = (within_freedom > 0) & (between > noise * (1 + _CLEAR * doubt))
+    spread = np.nan_to_num(ratio((between - noise) * between_freedom, variance.sum(axis=1)))
+    signal = (is_clear * spread)[:, None] * variance
+    return np.asarray(_odds_ratio(seen, expected, total) ** (signal / (signal + noise[:, None])))
+
+
+def learn_dispersion(series: Series, step: int) -> Dispersion:
+    """From how far past periods of each length were from what had been expected of them."""
+    rows = np.arange(len(series.is_usual))[:, None]
+    lengths = sorted({step, 3 * step, 10 * step, *_SPREAD_LENGTHS})
+    lengths = [length for length in lengths if length >= np.diff(series.edges).min()]
+    factors, sizes = np.ones((len(rows), len(lengths))), np.full((len(rows), len(lengths)), np.inf)
+    factor, size = factors[:, 0].copy(), sizes[:, 0].copy()
+    for place, length in enumerate(lengths):
+        on_grid = np.flatnonzero(series.edges % length == 0)
+        is_whole = np.diff(series.edges[on_grid]) == length
+        start, end = on_grid[:-1][is_whole], on_grid[1:][is_whole]
+        size = size * length / lengths[max(place - 1, 0)]
+        if len(start) >= _FEWEST_PERIODS:
+            found, error, typical = _spread(series, rows, start, end)
+            # Once shorter periods are known to stray, longer ones need no proof that they do.
+            is_clear = (found > 1 + _CLEAR * error) | ((factor > 1) & (found > 1))
+            widened = 1 + _BURST_MARGIN * (found * (1 + error) - 1)
+            factor = np.where(is_clear, np.maximum(factor, widened), factor)
+            size = np.where(typical > 0, typical, size)
+        factors[:, place], sizes[:, place] = factor, size
+    return Dispersion(np.array(lengths), factors, sizes)
+
+
+def _spread(series: Series, rows: Ints, start: Ints, end: Ints) -> tuple[Floats, Floats, Floats]:
+    """The periods' variance over that of chance, its standard error, and their typical size."""
+    sample = series.past.between(rows, start, end)
+    usual = series.usual_before(rows, start)
+    rate = share_of(usual.odds * series.swing_of(series.past, rows, start, end, sample.weight))
+    hit, miss = (each[:, None] for each in series.weights)
+    size = np.nan_to_num(ratio(sample.weight, (1 - rate) * hit + rate * miss))
+    is_used = (size > 0) & (usual.size >= size)
+    variance = np.where(is_used, size * rate * (1 - rate) * (1 + ratio(size, usual.size)), 0)
+    squares = np.where(is_used, (size * (sample.rate - rate)) ** 2, 0)
+    next_largest = np.partition(squares, -_OUTLIERS - 1, axis=1)[:, -_OUTLIERS - 1, None]
+    total, periods = variance.sum(axis=1), is_used.sum(axis=1)
+    found = ratio(np.minimum(squares, _OUTLIER_FACTOR * next_largest).sum(axis=1), total)
+    error = ratio(np.sqrt((2 * variance**2 + variance).sum(axis=1)), total)
+    typical = np.nan_to_num(ratio((variance * size).sum(axis=1), total))
+    return np.where(periods >= _FEWEST_PERIODS, found, np.nan), error, typical
