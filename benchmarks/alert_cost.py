@@ -1,8 +1,8 @@
-"""What the checks cost: their share of a catch-up, and the time of one judgement.
+"""What the checks cost: their share of a catch-up.
 
     python -m benchmarks.alert_cost [--events 1000000]
 
-One process counts a day's backlog. The checks' share is the CPU time spent on their own counts and
+One process counts a day's backlog. The checks' share is the CPU time spent on the timeline and
 on judging, over all the CPU time of that same run.
 """
 
@@ -17,12 +17,11 @@ import msgspec
 import numpy as np
 
 from streameval.config.loading import parse_config
-from streameval.core.aggregates.checks import CheckCounts
-from streameval.core.types import DAY, MILLISECOND, MINUTE
+from streameval.core.types import DAY, MILLISECOND
 from streameval.engine.evaluator import Evaluator
 from streameval.engine.join import EventJoin
 from streameval.engine.judging import Judging
-from streameval.engine.windows import Windows
+from streameval.engine.recorder import Recorder
 from streameval.sources.protocol import Partition, Records
 from streameval.state.store import Store
 
@@ -51,17 +50,12 @@ def batches(events, values):
 
 def measure(events, values):
     spent = {"counting": 0.0, "judging": 0.0}
-    change, keep_up = Windows._change, Judging.keep_up
+    count, keep_up = Recorder.count, Judging.keep_up
 
-    def timed(key, work, *arguments):
+    def timed(key, work, *arguments, **options):
         began = time.process_time()
-        work(*arguments)
+        work(*arguments, **options)
         spent[key] += time.process_time() - began
-
-    def change_apart(windows, series, *cases):
-        own = [one for one in series if isinstance(one.aggregate, CheckCounts)]
-        change(windows, [one for one in series if one not in own], *cases)
-        timed("counting", change, windows, own, *cases)
 
     evaluation = {
         "predictions": {
@@ -75,11 +69,12 @@ def measure(events, values):
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(Store(Path(folder))) as store,
-        patch.object(Windows, "_change", change_apart),
-        patch.object(Judging, "keep_up", lambda *given: timed("judging", keep_up, *given)),
+        patch.object(Recorder, "count", lambda *given: timed("counting", count, *given)),
+        patch.object(
+            Judging, "keep_up", lambda *given, **o: timed("judging", keep_up, *given, **o)
+        ),
     ):
         evaluator, began = Evaluator(config, "m", store, EventJoin), time.process_time()
-        evaluator.position.wall = START + DAY + MINUTE
         for number, batch in enumerate(backlog, 1):
             evaluator.join.count(evaluator.join.decode(batch))
             evaluator.advance(batch[0].timestamps_ms[-1] * MILLISECOND)
@@ -94,7 +89,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--events", type=int, default=1_000_000)
     events = parser.parse_args().events
-    print("| segment values | counting for the checks | judging | one judgement |")
+    print("| segment values | counting for the timeline | judging | judging the day |")
     print("| ---: | ---: | ---: | ---: |")
     for values in (0, 100):
         spent, total = measure(events, values)

@@ -59,7 +59,9 @@ def bursts(rng, per_hour, steps):
     """Misses come together, in bursts of a geometric size with a mean of 5."""
     stream = steady(rng, per_hour, steps)
     count = rng.poisson(per_hour / AN_HOUR * (1 - HEALTHY) / 5, steps)
-    stream.cells[Cell.FN] = np.where(count > 0, count + rng.negative_binomial(count.clip(1), 0.2), 0)
+    stream.cells[Cell.FN] = np.where(
+        count > 0, count + rng.negative_binomial(count.clip(1), 0.2), 0
+    )
     return stream
 
 
@@ -68,7 +70,9 @@ def attacks(rng, per_hour, steps, *, tail=1.5, share=1.0):
     Pareto's law with a mean of about 5. One attack in ten is missed whole."""
     stream = steady(rng, per_hour * (1 - share), steps)
     count = rng.poisson(per_hour * share / AN_HOUR * steps / 5)
-    size = np.ceil(4.5 * (tail - 1) / tail * (1 + rng.pareto(tail, count))).clip(max=2000).astype(int)
+    size = (
+        np.ceil(4.5 * (tail - 1) / tail * (1 + rng.pareto(tail, count))).clip(max=2000).astype(int)
+    )
     attack = np.repeat(np.arange(count), size)
     lasts = rng.integers(1, 21, count)[attack]
     step = rng.integers(steps, size=count)[attack] + rng.integers(lasts)
@@ -134,7 +138,9 @@ def timings(runs, hours, make, wanted="critical", **settings):
     for run in range(runs):
         before = 24 * DAYS_BEFORE_FALL + (run * 7.31) % 24
         began = START + round(before * AN_HOUR) * STEP
-        found = [i for i in pages(judged(make(before), **settings), wanted) if i.detected_at > began]
+        found = [
+            i for i in pages(judged(make(before), **settings), wanted) if i.detected_at > began
+        ]
         if not found:
             results.append((np.inf, np.nan, np.nan, 0))
             continue
@@ -147,7 +153,9 @@ def timings(runs, hours, make, wanted="critical", **settings):
 def fall_figures(rng, per_hour, options, fallen_to, hours, share=1):
     def make(before):
         after = 1 + 900 / per_hour
-        return positives(rng, per_hour, spells((before, HEALTHY), (hours, fallen_to), (after, HEALTHY)))
+        return positives(
+            rng, per_hour, spells((before, HEALTHY), (hours, fallen_to), (after, HEALTHY))
+        )
 
     detect, resolve, error, paged = timings(options.runs // share, hours, make, **FLOOR)
     return {
@@ -168,13 +176,20 @@ def precision_falls(rng, options):
         return Stream({cell: rng.poisson(rate) for cell, rate in cells.items()})
 
     detect = timings(options.runs // 2, 12, make)[0]
-    return {"precision falls from 0.9 to 0.2: median and most minutes": (np.median(detect), detect.max())}
+    return {
+        "precision falls from 0.9 to 0.2: median and most minutes": (
+            np.median(detect),
+            detect.max(),
+        )
+    }
 
 
 def flag_rate_falls(rng, options):
     def make(before):
         rate, made = spells((before, 0.02), (4, 0.004)), 3000 / AN_HOUR
-        return Stream({Cell.FLAGGED: rng.poisson(made * rate), Cell.PASSED: rng.poisson(made * (1 - rate))})
+        return Stream(
+            {Cell.FLAGGED: rng.poisson(made * rate), Cell.PASSED: rng.poisson(made * (1 - rate))}
+        )
 
     detect = timings(options.runs // 2, 4, make, wanted="warning")[0]
     return {"the flag rate falls from 2% to 0.4%: the same": (np.median(detect), detect.max())}
@@ -190,7 +205,10 @@ def decay(rng, options):
         found.append((lost, len(warnings), len(pages(report))))
     lost, warned, paged = np.array(found).T
     return {
-        "recall loses a point a week: median and most lost by the warning": (np.median(lost), lost.max()),
+        "recall loses a point a week: median and most lost by the warning": (
+            np.median(lost),
+            lost.max(),
+        ),
         "... mean warnings and pages in 16 weeks": (warned.mean(), paged.mean()),
     }
 
@@ -212,7 +230,9 @@ BY_RATE = {
     "slow-misses": false(
         "... if misses are labelled a week later", slow_misses, settings={"label_wait": "30d"}
     ),
-    "segments": false("false warnings among 100 segment values", many_values, share=6, wanted="warning"),
+    "segments": false(
+        "false warnings among 100 segment values", many_values, share=6, wanted="warning"
+    ),
     "small": partial(fall_figures, fallen_to=0.8, hours=12),
     "large": partial(fall_figures, fallen_to=0.3, hours=3, share=2),
 }

@@ -11,6 +11,7 @@ import numpy as np
 
 from streameval.core.checks.check import Incident, Policy
 from streameval.core.checks.judge import Judge, end_of_stride
+from streameval.core.checks.learning import Forecasts
 from streameval.core.tally import STEP
 from streameval.core.timeline.cells import Cell, Cells
 from streameval.core.timeline.tiers import floor
@@ -57,6 +58,7 @@ class Judging:
         self._faults = FaultLog(self._saved.faults, health, report)
         self._incidents = {incident.id: incident for incident in self._table.all()}
         self._judge: Judge | None = None
+        self._forecasts = Forecasts()
         self.verdicts = Verdicts(self._in_order(), faults=tuple(self._saved.faults))
 
     def keep_up(self, watermark: int, *, has_ended: bool = False) -> None:
@@ -124,7 +126,8 @@ class Judging:
 
     def _new_judge(self, coming: Cells, report: Report) -> Judge:
         timeline = self._recorder.timeline(self._passed - 1)
-        return Judge(self._policy, timeline, report.legend, coming, self._incidents.values())
+        incidents = self._incidents.values()
+        return Judge(self._policy, timeline, report.legend, coming, incidents, self._forecasts)
 
     def _batches(self, changes: Cells, until: int) -> list[tuple[int, int]]:
         """The periods in which a batch of labels may be only partly in."""

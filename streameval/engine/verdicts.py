@@ -77,7 +77,7 @@ class Verdicts:
     def band(self, subject: Subject, rate: Rate, starts: Ints, ends: Ints) -> Band | None:
         """The range that a whole version's rate was expected in, in each of these periods."""
         expectation = self.expectations.get(rate)
-        return expectation and expectation.band(subject, starts, ends)
+        return expectation.band(subject, starts, ends) if expectation else None
 
 
 _ONLY_OBJECT: tuple[Objective, ...] = (*NEEDS_NO_LABELS, "max_precision_drop", "max_recall_decay")

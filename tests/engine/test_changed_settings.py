@@ -4,7 +4,6 @@ import random
 
 import pytest
 
-from streameval.core.aggregates.labelling import Meetings
 from tests.support import brute_force
 
 NOW = 3600
@@ -161,9 +160,7 @@ def test_no_sequence_of_changes_makes_a_count_negative_or_leaves_one_behind(engi
         ]
         report = engine.advance(now).feed(events[:20], events[20:]).commit().report()
         for counts in report.counts:
-            # It also reads predictions beyond the wait, which may be forgotten, and clips for that.
-            is_exact = type(counts.aggregate) is not Meetings
-            assert not is_exact or (counts.cells.sums[0] > 0).all(), counts.aggregate
+            assert (counts.cells.sums[0] > 0).all(), counts.aggregate
         key = chance.choice([*choices, "max_lateness", "max_lateness"])
         engine.restart(**{key: chance.choice(choices[key])})
     assert not any(counts.cells for counts in engine.advance(10**7).report().counts)

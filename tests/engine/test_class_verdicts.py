@@ -35,9 +35,9 @@ def play(engine, start, hours, recalls=(), shares=(1, 1, 1), per_hour=900, **fie
         event = {"id": next(IDS), "at": (start + n / per_hour) * HOUR, "desk": "a", "version": "1"}
         events.append(event | fields | {"decision": as_given(decision), "label": as_given(actual)})
     end = (start + hours) * HOUR
-    engine.evaluator.position.wall = instant(end)
     report = engine.feed(events).advance(end).commit().report()
-    return {each["class"]: each for each in describe_incidents(report, report.verdicts.open)}
+    of_recall = [incident for incident in report.verdicts.open if incident.rate == "recall"]
+    return {each["class"]: each for each in describe_incidents(report, of_recall)}
 
 
 def test_a_fallen_class_is_named_with_its_confusion_survives_a_kill_and_recovers(router):

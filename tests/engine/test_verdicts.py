@@ -1,11 +1,13 @@
 """Checks in the engine: events in, incidents and their gauges out."""
 
 import itertools
+from dataclasses import replace
 
 import pytest
 
 from streameval.core.types import SECOND
-from streameval.engine import judging
+from streameval.engine import faults, judging
+from streameval.engine.problems import Problem
 from streameval.errors import StreamevalError
 from tests.support.evaluating import Engine, config_of, instant
 
@@ -25,14 +27,17 @@ class Live(Engine):
         for n in range(int(hours * per_hour)):
             at = start * HOUR + n * HOUR / per_hour
             for score, label in [(n % 10 < caught, 1), *[(1, 0)] * (n % 10 < false_alarms)]:
-                predictions.append(fields | {"id": next(IDS), "score": 0.1 + 0.8 * score, "at": at})
+                score = 0.1 + 0.8 * score + n % 97 / 1000
+                predictions.append(fields | {"id": next(IDS), "score": score, "at": at})
                 if label or self.settings.get("missing_label") != "negative":
                     labels.append({"id": predictions[-1]["id"], "label": label, "at": at + delay})
         return self.feed(predictions, labels)
 
-    def judge(self, hour, behind=0):
-        self.evaluator.position.wall = instant(hour * HOUR + behind)
-        return self.advance(hour * HOUR).commit().report().verdicts
+    def judge(self, hour):
+        """Nearly all these cases are positives, so the flag rate only repeats what recall says."""
+        verdicts = self.advance(hour * HOUR).commit().report().verdicts
+        incidents = [each for each in verdicts.incidents if each.rate != "flag_rate"]
+        return replace(verdicts, incidents=tuple(incidents))
 
 
 @pytest.fixture
@@ -53,21 +58,22 @@ def hours(time):
 
 
 def failing(engine):
-    return [s.labels for s in engine.scrape().series("check_failing") if s.value]
+    found = [s.labels for s in engine.scrape().series("check_failing") if s.value]
+    return [labels for labels in found if labels["check"] != "max_flag_rate_change"]
 
 
 def test_an_incident_opens_survives_a_kill_and_resolves(live):
     engine = live(alerts=FLOOR)
     assert engine.play(0, 20).judge(20).standing == "passing"
-    assert [s.value for s in engine.scrape().series("check_failing")] == [0, 0]
+    assert [s.value for s in engine.scrape().series("check_failing")] == [0] * 6
 
     (incident,) = engine.play(20, 0.5, caught=3).judge(20.5).incidents
     assert hours(incident.since) == pytest.approx(20, abs=0.05)
-    assert engine.restart().report().verdicts.open == [incident]
+    assert incident in engine.restart().report().verdicts.open
     scrape = engine.scrape()
     gauges = {"observed": 0.3, "target": 0.87, "sample_size": 150}
     for name, value in (gauges | {"since_timestamp_seconds": incident.since / SECOND}).items():
-        (sample,) = scrape.series(f"check_{name}")
+        (sample,) = scrape.series(f"check_{name}", check="min_recall")
         assert sample.value == pytest.approx(value, rel=0.07)
         assert (sample.labels["check"], sample.labels["severity"]) == ("min_recall", "critical")
 
@@ -82,11 +88,12 @@ def test_every_outcome_is_read_once_across_the_tiers(live):
     assert (incident.sample_size, incident.observed) == (pytest.approx(3500), 0.5)
 
 
-def test_a_backlog_is_judged_only_at_its_end_and_pages_nobody_about_the_past(live):
-    engine = live(alerts=FLOOR).play(0, 5).play(5, 2, caught=2)
-    assert not engine.judge(7, behind=5 * HOUR).incidents
-    verdicts = engine.play(7, 5).judge(12)
-    assert [incident.ending for incident in verdicts.incidents] == ["recovered"]
+def test_a_backlog_lists_a_fall_that_is_over_with_the_times_that_it_had(live):
+    (incident,) = live(alerts=FLOOR).play(0, 5).play(5, 2, caught=2).play(7, 5).judge(12).incidents
+    times = incident.since, incident.detected_at, incident.until
+    assert [*map(hours, times)] == pytest.approx([5, 5.05, 7], abs=0.05)
+    assert 7 < hours(incident.resolved_at) < 7.5
+    assert incident.ending == "recovered"
 
 
 @pytest.mark.parametrize(
@@ -150,7 +157,8 @@ def test_a_problem_ends_the_incidents_of_its_rate_and_its_outcomes_never_count(l
     engine = live(alerts=FLOOR).play(0, 3).play(3, 1, caught=2)
     assert engine.judge(4).open
     with monkeypatch.context() as patch:
-        patch.setattr(judging, "withheld", lambda report: {"recall": report.watermark})
+        problem = Problem("records_lost", "", ("recall",), since=instant(3 * HOUR))
+        patch.setattr(faults, "problems_of", lambda report: [problem])
         verdicts = engine.judge(4.1)
     assert ([each.ending for each in verdicts.incidents], verdicts.withheld) == (
         ["withheld"],
@@ -162,8 +170,8 @@ def test_a_problem_ends_the_incidents_of_its_rate_and_its_outcomes_never_count(l
 def test_an_idle_evaluation_is_not_judged(live, monkeypatch):
     engine = live(alerts=FLOOR).play(0, 1)
     engine.judge(1.1)
-    monkeypatch.setattr(judging, "Judge", None)
-    assert engine.judge(1.2).standing == "passing"
+    monkeypatch.setattr(judging.Judge, "advance", None)
+    assert engine.judge(1.15).standing == "passing"
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,8 @@ def day_of(text):
 def test_falls_that_no_window_still_holds_are_listed_in_order(tmp_path):
     history = list(rows(lambda day: 3 if 10 <= day < 11 or day >= 39 else 9, days=40))
     options = ["--time", "time", "--min-recall", "0.87"]
-    old, present = evaluate(tmp_path, history, *options, "--format", "json").evaluation["incidents"]
+    found = evaluate(tmp_path, history, *options, "--format", "json").evaluation["incidents"]
+    old, present = (incident for incident in found if incident["severity"] == "critical")
     assert day_of(old["since"]) == pytest.approx(10, abs=0.05)
     assert 11 < day_of(old["resolved_at"]) < 12
     assert (old["check"], old["target"]) == ("min_recall", 0.87)
@@ -48,8 +49,11 @@ def test_rows_with_no_times_are_judged_once(tmp_path, caught, incidents):
 
 
 def test_a_first_batch_of_labels_with_its_misses_first_is_no_incident(tmp_path):
-    scored = [{"id": n, "score": 0.1 + 0.8 * (n >= 60), "time": START + 60 * n} for n in range(600)]
-    labels = [{"id": n, "label": 1, "time": START + DAY // 2 + n // 5} for n in range(600)]
+    scored = [
+        {"id": n, "score": 0.1 + 0.8 * (n % 10 > 0), "time": START + 60 * n} for n in range(600)
+    ]
+    by_score = enumerate(sorted(scored, key=lambda prediction: prediction["score"]))
+    labels = [{"id": p["id"], "label": 1, "time": START + DAY // 2 + n // 5} for n, p in by_score]
     streams = {name: {"topic": name, "time": "value.time"} for name in ("predictions", "labels")}
     config = {"evaluations": {"fraud": streams | {"alerts": {"min_recall": 0.87}}}}
     ran = streameval(

@@ -4,9 +4,11 @@
 |---|---|
 | `check` | objectives, the rates that they watch, incidents, and what a judge is told |
 | `table` | the part of the timeline that is judged, as arrays by subject and step |
-| `series` | one rate's hits and misses in a table, and their sums over any period |
+| `rows`, `series` | one rate's hits and misses in a table, and their sums over any period |
 | `forecast` | the pattern of a week, and how much a series strays from it |
-| `evidence` | the periods that prove a fall |
+| `learning` | when forecasts are learned afresh |
+| `ageing` | what the age of a step's labels explains of its rate |
+| `periods`, `evidence` | the periods that prove a fall |
 | `course` | how a known fall goes on: its start, its end and its recovery |
 | `panel`, `rates`, `stuck` | the incidents of one rate, from one look to the next |
 | `judge` | the looks, as the watermark passes |

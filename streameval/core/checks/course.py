@@ -59,7 +59,7 @@ def course_of(
     def support(above: Floats, under: Floats) -> Floats:
         """Up to each edge, the log-likelihood ratio of the first odds against the second."""
         each = hits * np.log(above / under) - (hits + misses) * (np.log1p(above) - np.log1p(under))
-        return np.append(0, np.cumsum(np.nan_to_num(each))) / strays
+        return np.asarray(np.append(0, np.cumsum(np.nan_to_num(each))) / strays)
 
     running = support(target * _EITHER_SIDE, target / _EITHER_SIDE)
     lowest = np.minimum.accumulate(running)

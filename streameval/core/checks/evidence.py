@@ -12,7 +12,16 @@ from streameval.core.bounds import ratio
 from streameval.core.checks.check import Form
 from streameval.core.checks.forecast import Dispersion
 from streameval.core.checks.periods import Periods
-from streameval.core.checks.series import Sample, Series, Usual, divergence, odds, share_of
+from streameval.core.checks.series import (
+    Sample,
+    Series,
+    Usual,
+    between,
+    divergence,
+    odds,
+    running,
+    share_of,
+)
 from streameval.core.classes import macro_average
 from streameval.core.types import DAY, HOUR, Array, Floats, Ints, Mask
 
@@ -31,7 +40,8 @@ _FIRST_DAYS_DROP = 0.15
 """Until two days are known, a smaller drop may be an ordinary night."""
 _WEEK, _FEW_OUTCOMES = 7 * DAY, 200
 """A drop is looked for in longer periods only while they hold few outcomes. Else it is decay."""
-_LONGEST_DECAY = 14 * DAY
+_SHORTEST_DECAY, _LONGEST_DECAY = 9 * DAY, 14 * DAY
+_LEVELS_TRIED, _FIRM = 96, 200
 _PART_PRIOR = 10
 """A part with fewer earlier outcomes than this is mostly expected to do as the whole did."""
 _AT_ONCE = 250_000
@@ -80,38 +90,63 @@ class Evidence:
     dispersion: Dispersion
     is_young: Mask
     """For each row, whether too little is known of its days."""
-    rivals: Floats
-    """For each row, how many rows share one allowance for false incidents."""
+    accepted_since: Ints
+    """For each row, the edge from which its first weeks count."""
+    rivals: int
+    """How many rows share one allowance for false incidents."""
     single_look: bool = False
 
     def candidates(self, rows: Ints, limits: Floats, earliest: Ints, periods: Periods) -> Falls:
         """The periods that a quick bound cannot rule out. Nearly all the time goes here."""
-        found = []
-        starts, start_of = np.unique(periods.start, return_inverse=True)
-        for some in np.array_split(np.arange(len(rows)), len(rows) * len(start_of) // _AT_ONCE + 1):
-            row, limit = rows[some, None], limits[some, None]
-            usual = self.usual(row, starts)
-            falls = Falls(row, *periods, limit, usual.odds[:, start_of], usual.size[:, start_of])
-            weighed = self.weigh(falls)
-            gap, target = weighed.target - weighed.sample.rate, weighed.target
+        series, found = self.series, []
+        if self.form is Form.DECAY:
+            is_long = series.edges[periods.end] - series.edges[periods.start] >= _SHORTEST_DECAY
+            periods = Periods(periods.start[is_long], periods.end[is_long])
+        pieces = len(rows) * len(periods.start) // _AT_ONCE + 1
+        for some in np.array_split(np.arange(len(rows)), min(pieces, len(rows))):
+            own = self._with_highest_target(rows[some], limits[some])
+            hits, required, weight, count = between(own, np.arange(len(some))[:, None], *periods)
             # The chi-square is never under the log-likelihood ratio.
-            possible = weighed.sample.count * gap**2 >= self._under_target * target * (1 - target)
-            wanted = possible & (gap > 0) & (periods.start >= earliest[some, None])
-            place, period = np.nonzero(wanted)
-            found.append(
-                [
-                    np.broadcast_to(getattr(falls, f.name), wanted.shape)[place, period]
-                    for f in fields(falls)
-                ]
-            )
-        return Falls(*map(np.concatenate, zip(*found, strict=True)))
+            gap = np.maximum(required - hits, 0)
+            possible = count * gap**2 > self._under_target * required * (weight - required)
+            place, period = np.nonzero(possible & (periods.start >= earliest[some, None]))
+            found.append((some[place], period))
+        place, period = map(np.concatenate, zip(*found, strict=True))
+        start = periods.start[period]
+        usual = self.usual(rows[place], start)
+        return Falls(rows[place], start, periods.end[period], limits[place], *usual)
+
+    def _with_highest_target(self, rows: Ints, limits: Floats) -> Floats:
+        """Running totals of the hits, the most that a target requires, weights and counts."""
+        series, level = self.series, odds(limits)
+        if self.form is not Form.BOUND:
+            starts = np.unique(np.linspace(0, series.end, _LEVELS_TRIED).astype(np.int64))
+            usual = self.usual(*np.broadcast_arrays(rows[:, None], starts))
+            # A level from few outcomes counts for little, and may be far too high.
+            is_firm = usual.size >= np.minimum(usual.size.max(axis=1, keepdims=True), _FIRM) / 2
+            highest = np.fmax.reduce(np.where(is_firm, usual.odds, 0), axis=1)
+            level = self._target_odds(highest, limits)
+        swing = 1 if series.swing is None else series.swing[rows]
+        steps = Sample(series.steps.sums[:, rows])
+        required = steps.weight * share_of(level[:, None] * swing)
+        return running(np.array([steps.hits, required, steps.weight, steps.count]))
+
+    def _target_odds(self, usual: Floats, limit: Floats) -> Floats:
+        """With the pattern taken out, so a hard hour has as much to lose in its odds."""
+        match self.form:
+            case Form.BOUND:
+                return odds(limit)
+            case Form.FACTOR:
+                return usual / limit
+        return odds(share_of(usual) - limit)
 
     def usual(self, rows: Ints, starts: Ints) -> Usual:
         if self.form is not Form.DECAY:
             return self.series.usual_before(rows, starts)
-        first, end = self.series.first_weeks(rows.reshape(-1))
-        is_later = starts >= end.reshape(rows.shape)
-        level, size = (each.reshape(rows.shape) for each in first)
+        distinct, place = np.unique(rows, return_inverse=True)
+        first, end = self.series.first_weeks(distinct, self.accepted_since[distinct])
+        is_later = starts >= end[place]
+        level, size = (each[place] for each in first)
         return Usual(np.where(is_later, level, np.nan), size * is_later)
 
     def weigh(self, falls: Falls) -> Weighed:
@@ -119,13 +154,7 @@ class Evidence:
         sample = series.own.between(*period)
         swing = series.swing_of(series.own, *period, sample.weight)
         usual = share_of(falls.usual_odds * swing)
-        match self.form:
-            case Form.BOUND:
-                target = share_of(odds(falls.limit) * swing)
-            case Form.FACTOR:
-                target = share_of(falls.usual_odds * swing / falls.limit)
-            case Form.DROP | Form.DECAY:
-                target = share_of(odds(share_of(falls.usual_odds) - falls.limit) * swing)
+        target = share_of(self._target_odds(falls.usual_odds, falls.limit) * swing)
         return Weighed(sample, swing, usual, target)
 
     def strength(self, falls: Falls) -> Floats:
@@ -159,8 +188,9 @@ class Evidence:
         """Whether a part is under the rest of its version, and for a drop also fell further."""
         series, weighed = self.series, self.weigh(falls)
         rest = series.own.between(whole, falls.start, falls.end) - weighed.sample
-        own_before = series.past.between(falls.row, 0, falls.start)
-        rest_before = series.past.between(whole, 0, falls.start) - own_before
+        since = series.level_start(falls.row, falls.start)
+        own_before = series.past.between(falls.row, since, falls.start)
+        rest_before = series.past.between(whole, since, falls.start) - own_before
         rest_moved = np.fmin(odds(rest.rate) / odds(rest_before.rate), 1)
         in_step = share_of(odds(own_before.rate) * rest_moved)
         expected = {Form.BOUND: rest.rate, Form.FACTOR: in_step + 0 * rest.rate}.get(
@@ -180,7 +210,7 @@ class Evidence:
         end = np.minimum(parts.edges.searchsorted(self.series.edges[falls.end]), parts.end)
         start, end = np.maximum(start, 0)[:, None], end[:, None]
         before, weight = (
-            parts.past.between(rows, 0, start),
+            parts.past.between(rows, parts.level_start(rows, start), start),
             parts.own.between(rows, start, end).weight,
         )
         overall = ratio(before.hits.sum(axis=1), before.weight.sum(axis=1))[:, None]
@@ -200,7 +230,7 @@ class Evidence:
         target = np.minimum(weighed.target, falls.limit)
         if self.form is not Form.BOUND:
             # A period may lack classes, so it is held against the past of those that it has.
-            before = classes.past.between(rows, 0, start).rate
+            before = classes.past.between(rows, classes.level_start(rows, start), start).rate
             before = np.where(np.isnan(before), weighed.usual[:, None], before)
             expected, _ = macro_average(np.where(period.count > 0, before, np.nan), period.count)
             target = np.minimum(weighed.target, expected - falls.limit)
@@ -219,7 +249,7 @@ class Evidence:
     def _bar(self, falls: Falls) -> Floats:
         if self.single_look:
             return np.full(len(falls), _SINGLE_LOOK_BAR)
-        chances = np.maximum(_MONTH / self._length(falls), 1) * self.rivals[falls.row]
+        chances = np.maximum(_MONTH / self._length(falls), 1) * self.rivals
         return np.asarray(_BAR + np.log(chances))
 
     def _is_allowed(self, falls: Falls, weighed: Weighed, size: Floats) -> Mask:
@@ -228,7 +258,10 @@ class Evidence:
             case Form.BOUND:
                 return np.asarray(sample.rate < falls.limit)
             case Form.DECAY:
-                return (length >= _WEEK) & ((length <= _LONGEST_DECAY) | (size < _FEW_OUTCOMES))
+                is_allowed = (length <= _LONGEST_DECAY) | (size < _FEW_OUTCOMES)
+                # What a sudden fall lost has had its own incident.
+                usual = self.series.own_past.between(falls.row, falls.start, falls.end)
+                return np.asarray(is_allowed & (usual.rate < weighed.target))
         is_allowed = (length <= _WEEK) | (size < _FEW_OUTCOMES)
         if self.form is Form.DROP:
             least = self.series.weights.of(falls.row)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from streameval.core.bounds import ratio
-from streameval.core.checks.series import Series, odds, share_of
+from streameval.core.checks.series import Series, Totals, odds, share_of
 from streameval.core.types import DAY, HOUR, MINUTE, Array, Floats, Ints, Mask
 
 WEEK_HOURS = 168
@@ -15,6 +15,8 @@ _SPREAD_LENGTHS = (5 * MINUTE, 20 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY, 3 * D
 _FEWEST_PERIODS = 5
 _BURST_MARGIN = 1.5
 """What strays by more than chance has a longer tail than its variance says."""
+_MOST_IN_AN_INCIDENT = 9
+"""In variances: three standard deviations."""
 _OUTLIERS, _OUTLIER_FACTOR = 2, 3
 """The largest residuals may be a fall that is not known yet, and count as thrice the next."""
 
@@ -45,6 +47,29 @@ class Dispersion:
         return np.asarray(1 + (factor - 1) * np.maximum(np.nan_to_num(ratio(size, typical)), 1))
 
 
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """What has been learned of some rows."""
+
+    pattern: Floats | None
+    """As `learn_pattern` gives it."""
+    dispersion: Dispersion
+    is_young: Mask
+    """Whether too little is known of its days."""
+
+    @classmethod
+    def none(cls, rows: int) -> "Forecast":
+        return cls(None, Dispersion.none(rows), np.ones(rows, np.bool_))
+
+    def of(self, rows: Ints, *, of_misses: bool = False) -> "Forecast":
+        """That of some rows, or of their share of misses."""
+        pattern = None if self.pattern is None else self.pattern[rows] ** (-1 if of_misses else 1)
+        lengths, factors, sizes = vars(self.dispersion).values()
+        return Forecast(
+            pattern, Dispersion(lengths, factors[rows], sizes[rows]), self.is_young[rows]
+        )
+
+
 def hour_of_week(time: Ints) -> Ints:
     return time // HOUR % WEEK_HOURS
 
@@ -69,9 +94,11 @@ def learn_pattern(series: Series, may_recur: Mask, ageing: Floats | None) -> Flo
 
     hit, miss = (np.nan_to_num(each, nan=1)[:, None] for each in series.weights)
     hits, misses = series.lineage.hits / hit, series.lineage.misses / miss
-    if ageing is not None:
-        # A young step lacks some of its hits or misses. Thinning the others alike undoes that.
-        hits, misses = hits * np.minimum(1 / ageing, 1), misses * np.minimum(ageing, 1)
+    # A young step lacks some of its hits or misses, and an earlier level had more or fewer of them.
+    # Thinning the others undoes that.
+    for factor in (ageing, _earlier_levels(series)):
+        if factor is not None:
+            hits, misses = hits * np.minimum(1 / factor, 1), misses * np.minimum(factor, 1)
     weekday = (hours[0] // 24 + np.arange(days)) % 7
     effects = np.ones((len(hits), 7, 24))
     has_more = (may_recur & ~series.is_usual & (series.lineage.count > 0)).any()
@@ -88,6 +115,19 @@ def learn_pattern(series: Series, may_recur: Mask, ageing: Floats | None) -> Flo
     )
     centred = effects * level / odds(mean)[:, None, None]
     return np.nan_to_num(centred.reshape(-1, WEEK_HOURS), nan=1)
+
+
+def _earlier_levels(series: Series) -> Floats | None:
+    """By row and step, the odds of its own level as a factor on those of the present one."""
+    if series.level_since is None:
+        return None
+    factors = np.ones(series.is_usual.shape)
+    for row in np.flatnonzero(series.level_since[:, -1]).tolist():
+        starts = np.unique(series.level_since[row, :-1])
+        ends = np.append(starts[1:], series.end)
+        levels = series.level(series.past, row, starts, ends).odds
+        factors[row] = np.repeat(np.nan_to_num(levels / levels[-1], nan=1), ends - starts)
+    return factors
 
 
 def _level(hits: Floats, misses: Floats, known: Floats) -> Floats:
@@ -134,8 +174,7 @@ def _effect(hits: Floats, misses: Floats, known: Floats, group: Ints | None) -> 
 def learn_dispersion(series: Series, step: int) -> Dispersion:
     """From how far past periods of each length were from what had been expected of them."""
     rows = np.arange(len(series.is_usual))[:, None]
-    lengths = sorted({step, 3 * step, 10 * step, *_SPREAD_LENGTHS})
-    lengths = [length for length in lengths if length >= np.diff(series.edges).min()]
+    lengths = [length for length in sorted({step, 3 * step, *_SPREAD_LENGTHS}) if length >= step]
     factors, sizes = np.ones((len(rows), len(lengths))), np.full((len(rows), len(lengths)), np.inf)
     factor, size = factors[:, 0].copy(), sizes[:, 0].copy()
     for place, length in enumerate(lengths):
@@ -144,29 +183,45 @@ def learn_dispersion(series: Series, step: int) -> Dispersion:
         start, end = on_grid[:-1][is_whole], on_grid[1:][is_whole]
         size = size * length / lengths[max(place - 1, 0)]
         if len(start) >= _FEWEST_PERIODS:
-            found, error, typical = _spread(series, rows, start, end)
-            # Once shorter periods are known to stray, longer ones need no proof that they do.
-            is_clear = (found > 1 + _CLEAR * error) | ((factor > 1) & (found > 1))
-            widened = 1 + _BURST_MARGIN * (found * (1 + error) - 1)
-            factor = np.where(is_clear, np.maximum(factor, widened), factor)
-            size = np.where(typical > 0, typical, size)
+            found, typical = _spread(series, rows, start, end, known_to_stray=factor > 1)
+            factor, size = np.fmax(factor, found), np.where(typical > 0, typical, size)
         factors[:, place], sizes[:, place] = factor, size
+    # Steps under an hour are held too briefly to show what is rare.
+    shares = np.sqrt(np.minimum(np.array(lengths) / HOUR, 1))
+    factors = np.maximum(factors, 1 + (factors[:, [lengths.index(HOUR)]] - 1) * shares)
     return Dispersion(np.array(lengths), factors, sizes)
 
 
-def _spread(series: Series, rows: Ints, start: Ints, end: Ints) -> tuple[Floats, Floats, Floats]:
-    """The periods' variance over that of chance, its standard error, and their typical size."""
-    sample = series.past.between(rows, start, end)
+def _spread(
+    series: Series, rows: Ints, start: Ints, end: Ints, known_to_stray: Mask
+) -> tuple[Floats, Floats]:
+    """The periods' variance over that of chance where that is clearly over 1, and their size."""
     usual = series.usual_before(rows, start)
-    rate = share_of(usual.odds * series.swing_of(series.past, rows, start, end, sample.weight))
-    hit, miss = (each[:, None] for each in series.weights)
-    size = np.nan_to_num(ratio(sample.weight, (1 - rate) * hit + rate * miss))
-    is_used = (size > 0) & (usual.size >= size)
-    variance = np.where(is_used, size * rate * (1 - rate) * (1 + ratio(size, usual.size)), 0)
-    squares = np.where(is_used, (size * (sample.rate - rate)) ** 2, 0)
+
+    def residuals(totals: Totals) -> tuple[Floats, Floats, Floats]:
+        sample = totals.between(rows, start, end)
+        rate = share_of(usual.odds * series.swing_of(totals, rows, start, end, sample.weight))
+        hit, miss = (each[:, None] for each in series.weights)
+        size = np.nan_to_num(ratio(sample.weight, (1 - rate) * hit + rate * miss))
+        is_used = (size > 0) & (usual.size >= size)
+        variance = np.where(is_used, size * rate * (1 - rate) * (1 + ratio(size, usual.size)), 0)
+        return np.where(is_used, (size * (sample.rate - rate)) ** 2, 0), variance, size
+
+    squares, variance, size = residuals(series.past)
     next_largest = np.partition(squares, -_OUTLIERS - 1, axis=1)[:, -_OUTLIERS - 1, None]
-    total, periods = variance.sum(axis=1), is_used.sum(axis=1)
+    total = variance.sum(axis=1)
     found = ratio(np.minimum(squares, _OUTLIER_FACTOR * next_largest).sum(axis=1), total)
     error = ratio(np.sqrt((2 * variance**2 + variance).sum(axis=1)), total)
-    typical = np.nan_to_num(ratio((variance * size).sum(axis=1), total))
-    return np.where(periods >= _FEWEST_PERIODS, found, np.nan), error, typical
+    # Once shorter periods are known to stray, longer ones need no proof that they do.
+    is_clear = (found > 1 + _CLEAR * error) | (known_to_stray & (found > 1))
+    is_clear &= (variance > 0).sum(axis=1) >= _FEWEST_PERIODS
+    if is_clear.any() and not series.is_usual.all():
+        # On a stream that strays, incidents may be its own tail. Left out, each would make the
+        # next likelier. They are capped, so that one fault does not deafen the judge.
+        squares, all_variance, _ = residuals(series.everything)
+        capped = np.minimum(squares, _MOST_IN_AN_INCIDENT * found[:, None] * all_variance)
+        found = np.fmax(found, ratio(capped.sum(axis=1), all_variance.sum(axis=1)))
+    widened = 1 + _BURST_MARGIN * (found * (1 + error) - 1)
+    return np.where(is_clear, widened, 1), np.nan_to_num(
+        ratio((variance * size).sum(axis=1), total)
+    )

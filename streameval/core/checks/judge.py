@@ -11,6 +11,7 @@ import numpy as np
 
 from streameval.core.checks.band import Expectation
 from streameval.core.checks.check import WATCHES, Blackout, Form, Incident, Policy, Rate, Watch
+from streameval.core.checks.learning import Forecasts
 from streameval.core.checks.panel import Look, Panel, Statuses
 from streameval.core.checks.rates import RatePanel
 from streameval.core.checks.stuck import StuckPanel
@@ -29,8 +30,6 @@ _FINE_PAST = 120
 _MEMORY, _PARTS_MEMORY, _PARTS_HOURS = 400 * DAY, 120 * DAY, 29 * DAY
 _FEW_ROWS = 64
 """A table of parts with more is looked at only as each of its own steps ends."""
-_LEARNING_INTERVALS = (10 * MINUTE, 20 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY)
-"""Forecasts are learned afresh at the longest of these that is under a third of the history."""
 
 
 class Judge:
@@ -43,13 +42,15 @@ class Judge:
         legend: Legend,
         coming: Cells,
         incidents: Iterable[Incident],
+        forecasts: Forecasts,
     ) -> None:
         """The timeline holds what is judged already, and `coming` the first changes after it."""
         self._policy, self._eras, self.now = policy, timeline.eras, timeline.now
         self.until = end_of_stride(self.now, policy.step)
         self.incidents = {incident.id: incident for incident in incidents}
         self._blackouts: Sequence[Blackout] = ()
-        self._learn_at = self._last_look = self.now
+        self._forecasts, self._last_look = forecasts, self.now
+        self._changes, self._added = coming, 0
 
         edges = self._edges(timeline, of_parts=False)
         past = Cells.joined(timeline.over(edges))
@@ -96,17 +97,15 @@ class Judge:
         self._changes, self._known = changes, changes.tally.keys[STEP] * SECOND
         self._blackouts, self._unsettled, self._added = blackouts, unsettled, 0
         if self._parts:
-            parts, self._parts.legend = len(self._parts.parts), legend
+            self._parts.legend = legend
             self._parts.admit([changes])
-            self._learn_at = self.now if len(self._parts.parts) > parts else self._learn_at
         if self._policy.single_look:
             self._seek(until)
-            self.now = self._learn_at = until
+            self.now = until
+            self._forecast()
             self._walk(until, until, self._panels)
         while self.now < until:
-            if self.now >= self._learn_at:
-                self._learn()
-            end = min(until, self._learn_at)
+            end = min(until, self._forecast())
             self._walk(self.now, end, self._panels)
             self._seek(end)
             self.now = end
@@ -115,8 +114,7 @@ class Judge:
         """How each check stands, and what is expected of the whole versions' rates."""
         look, statuses = self._look(self.now, self.now), Statuses()
         expectations: dict[Rate, Expectation] = {}
-        if self.now >= self._learn_at and not self._policy.single_look:
-            self._learn()
+        self._forecast()
         for panel in self._panels:
             found, expectation = panel.findings(look)
             for check, status in found.items():
@@ -174,15 +172,11 @@ class Judge:
                 table.add(cells, table.step_of(cells), 1 if wanted > self._added else -1)
             self._added = wanted
 
-    def _learn(self) -> None:
-        look = self._look(self.now, self.now)
-        for panel in self._panels:
-            panel.learn(look)
-        counts = sum(self._wholes.sums[cell][COUNT] for cell in self._wholes.sums)
-        used = np.flatnonzero(np.sum(counts, axis=(0, 1)))
-        age = self.now - self._wholes.edges[used[0]] if len(used) else 0
-        interval = max((i for i in _LEARNING_INTERVALS if 3 * i <= age), default=5 * MINUTE)
-        self._learn_at = floor(self.now, interval) + interval
+    def _forecast(self) -> int:
+        """Gives each panel its forecast, and says when the next is to be learned."""
+        panels = [panel for panel in self._panels if isinstance(panel, RatePanel)]
+        coming = self._changes.take(slice(self._added, None))
+        return self._forecasts.supply(panels, self._look(self.now, self.now), coming)
 
     def _look(self, now: int, last_look: int) -> Look:
         oldest = self._wholes.edges[0]
@@ -196,7 +190,7 @@ class Judge:
             return {}
         made = table.sums[Cell.PASSED][COUNT, :, 0] + table.sums[Cell.FLAGGED][COUNT, :, 0]
         if not made.any():  # Another system's join may send only outcomes.
-            made = sum(sums[COUNT, :, 0] for sums in table.sums.values())
+            made = np.sum([sums[COUNT, :, 0] for sums in table.sums.values()], axis=0)
         last = {
             slot.name: int(table.edges[used[-1] + 1])
             for slot, used in zip(table.slots, map(np.flatnonzero, made), strict=True)
@@ -225,7 +219,7 @@ class Judge:
         ]
         coming = np.arange(ceil(now, step), ceil(self.until, step) + 1, step)
         edges = np.unique(np.concatenate([*pieces, coming]))
-        return edges[edges <= coming[-1]]
+        return np.asarray(edges[edges <= coming[-1]])
 
     def _table_of_parts(
         self, timeline: Timeline, legend: Legend, slots: list[Slot], watches: list[Watch]
@@ -262,7 +256,7 @@ def end_of_stride(time: int, step: int) -> int:
 
 
 def _interval(panel: Panel) -> int:
-    return HOUR if Form.DECAY in panel.watch.objectives.values() else panel.finest
+    return HOUR if Form.DECAY in panel.watch.objectives.values() else panel.table.step
 
 
 def _watches(policy: Policy, *, of_parts: bool) -> list[Watch]:

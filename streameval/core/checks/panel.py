@@ -16,11 +16,12 @@ from streameval.core.checks.check import (
     Incident,
     Objective,
     Policy,
+    Reason,
     Status,
     Subject,
     Watch,
 )
-from streameval.core.checks.periods import Periods, periods_to_try
+from streameval.core.checks.periods import Periods
 from streameval.core.checks.table import StepTable
 from streameval.core.dictionary import Name
 from streameval.core.timeline.counting import Era, pairwise_eras
@@ -51,19 +52,15 @@ class Look:
 
 
 class Panel:
-    """The checks of one rate on the rows of one table. It holds what it has learned of them."""
+    """The checks of one rate on the rows of one table."""
 
     def __init__(self, watch: Watch, table: StepTable, policy: Policy, *, of_parts: bool) -> None:
         self.watch, self.table, self.policy, self.of_parts = watch, table, policy, of_parts
-        self.finest = int(np.diff(table.edges).min())
 
     def owns(self, incident: Incident) -> bool:
         is_own = incident.objective in self.watch.objectives
         is_own &= incident.is_rise == self.watch.is_ceiling
         return is_own and incident.subject.is_whole != self.of_parts
-
-    def learn(self, look: Look) -> None:
-        """Learns afresh from the table as it is."""
 
     def judge(self, look: Look) -> list[Incident]:
         """The incidents that this look opens or changes."""
@@ -80,7 +77,7 @@ class Scene:
     def __init__(self, panel: Panel, look: Look, subjects: Sequence[Subject]) -> None:
         self.panel, self.look, self.subjects = panel, look, subjects
         self.watch, self.policy = panel.watch, panel.policy
-        self.steps = max(int(panel.table.edges.searchsorted(look.now)), 1)
+        self.steps = panel.table.steps_until(look.now)
         self.edges = panel.table.edges[: self.steps + 1]
         self.row_of = {subject: row for row, subject in enumerate(subjects)}
         self.slot_of = np.arange(len(subjects)) // (len(subjects) // len(panel.table.slots))
@@ -116,19 +113,45 @@ class Scene:
 
     @cached_property
     def is_comparable(self) -> Mask:
-        """By row and step, whether it was under today's settings and after `usual_since`."""
+        """By row and step, whether it is outside the eras of edits that were undone."""
         comparable = np.ones((len(self.subjects), self.steps), np.bool_)
-        comparable[:, self.touched(LONG_AGO, self.policy.usual_since)] = False
-        eras = [
-            (era, end) for era, end in pairwise_eras(self.look.eras) if era.since <= self.look.now
-        ]
-        for era, end in eras[:-1]:
-            is_unlike = [not era.is_like(eras[-1][0], slot.name) for slot in self.panel.table.slots]
-            comparable[np.array(is_unlike)[self.slot_of], self.touched(era.since, end)] = False
-        for incident in self.related:
-            if incident.ending == "new_normal":
-                comparable[self._kin(incident), self.touched(LONG_AGO, incident.since)] = False
+        for slot, (_, undone) in enumerate(self._edits):
+            for start, end in undone:
+                comparable[self.slot_of == slot, self.touched(start, end)] = False
         return comparable
+
+    @cached_property
+    def accepted_since(self) -> Ints:
+        """For each row, the edge of `usual_since`, or of the edit that gave its settings."""
+        times = [max(since, self.policy.usual_since) for since, _ in self._edits]
+        return np.minimum(self.edges.searchsorted(times), self.steps)[self.slot_of]
+
+    @cached_property
+    def level_since(self) -> Ints | None:
+        """By row and edge, the last edge at which a new level was accepted, if any ever was."""
+        lasting = [each for each in self.related if each.ending == "new_normal"]
+        if not (lasting or self.accepted_since.any()):
+            return None
+        since = np.zeros((len(self.subjects), self.steps + 1), np.int64)
+        since[np.arange(len(since)), self.accepted_since] = self.accepted_since
+        for incident in lasting:
+            edge = self.nearest_edge(incident.since)
+            since[self._kin(incident), edge] = edge
+        return np.maximum.accumulate(since, axis=1)
+
+    @cached_property
+    def _edits(self) -> list[tuple[int, list[tuple[int, int]]]]:
+        """For each slot, when its present settings first applied, and the eras of others since."""
+        eras = [pair for pair in pairwise_eras(self.look.eras) if pair[0].since <= self.look.now]
+        found = []
+        for slot in self.panel.table.slots:
+            unlike = [
+                (e.since, end) for e, end in eras[:-1] if not e.is_like(eras[-1][0], slot.name)
+            ]
+            alike = (era.since for era, end in eras if (era.since, end) not in unlike)
+            since = next(alike, LONG_AGO) if unlike else LONG_AGO
+            found.append((since, [period for period in unlike if period[0] > since]))
+        return found
 
     @cached_property
     def is_usual(self) -> Mask:
@@ -163,7 +186,7 @@ class Scene:
             return Periods(np.array([0]), np.array([self.steps]))
         rules, changeable = self.policy.rules, self.policy.max_lateness
         changeable += rules.label_wait if self.watch.depends_on else 0
-        return periods_to_try(self.edges, self.panel.finest, self.look.last_look, changeable)
+        return self.panel.table.periods.between(self.look.last_look, self.edges[-1], changeable)
 
     def touched(self, start: int, end: int) -> slice:
         """The steps that have part of a period."""
@@ -265,15 +288,21 @@ class Scene:
         return np.array([(self._numbers[s.model], self._numbers[s[2:]]) for s in self.subjects]).T
 
 
+def first_reason(reasons: Mapping[Reason, object]) -> Reason:
+    """The first that applies. With none, the check holds."""
+    found = [reason for reason, applies in reasons.items() if applies]
+    return found[0] if found else "holds"
+
+
 def incident_id(key: tuple[object, ...]) -> str:
     return xxhash.xxh3_64_hexdigest(repr(key).encode())[:12]
 
 
 def with_forerunners(panel: Panel, steps: Floats) -> Floats:
-    """An array by row and step, with each row's earlier versions added to it."""
+    """Sums by row and step, with each row's earlier versions added to it."""
     models = [slot.name[0] for slot in panel.table.slots]
-    pooled = steps.reshape(len(models), -1, steps.shape[-1]).copy()
+    pooled = steps.reshape(len(steps), len(models), -1, steps.shape[-1]).copy()
     for slot in range(1, len(models)):
         if models[slot] == models[slot - 1]:
-            pooled[slot] += pooled[slot - 1]
+            pooled[:, slot] += pooled[:, slot - 1]
     return pooled.reshape(steps.shape)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streameval.core.types import DAY, HOUR, MINUTE, Ints
+from streameval.core.types import DAY, HOUR, MINUTE, SECOND, Ints
 
 _STRIDES = (
     *(minutes * MINUTE for minutes in (5, 10, 20)),
@@ -30,20 +30,33 @@ class Periods(NamedTuple):
     end: Ints
 
 
-def periods_to_try(edges: Ints, step: int, last_look: int, changeable: int) -> Periods:
-    """Those that may have changed since the last look, where labels reach `changeable` back."""
-    strides = sorted({step, 2 * step, 5 * step, 10 * step, 20 * step, *_STRIDES})
-    strides = [stride for stride in strides if stride >= step]
-    starts, ends = [], []
-    for finer, stride in zip([step, *strides], strides, strict=False):
-        reach = changeable if stride >= HOUR else min(changeable, _RECENT_STRIDES * stride)
-        first = edges.searchsorted(last_look - reach, side="right")
-        end = first + np.flatnonzero(edges[first:] % min(finer, DAY) == 0)
-        is_finest = stride in (step, HOUR, DAY)
-        lengths = np.append(_SHORT_LENGTHS, _LENGTHS) if is_finest else _LENGTHS
-        start = edges.searchsorted(edges[end] - stride * lengths[:, None])
-        # Periods that would begin before the table does are all one.
-        is_new = (np.diff(start, axis=0, prepend=end[None]) < 0) & (start < end)
-        starts.append(start[is_new])
-        ends.append(np.broadcast_to(end, start.shape)[is_new])
-    return Periods(np.concatenate(starts), np.concatenate(ends))
+class PeriodFamily:
+    """The periods of one table."""
+
+    def __init__(self, edges: Ints, step: int) -> None:
+        strides = sorted({step, 2 * step, 5 * step, 10 * step, 20 * step, *_STRIDES})
+        strides = [stride for stride in strides if stride >= step]
+        self._by_stride: dict[int, tuple[Ints, Periods]] = {}
+        self._last: tuple[tuple[int, ...], Periods] | None = None
+        seconds, gaps = edges // SECOND, np.diff(edges, prepend=edges[0] - DAY)
+        for finer, stride in zip([step, *strides], strides, strict=False):
+            end = np.flatnonzero((seconds % (min(finer, DAY) // SECOND) == 0) & (gaps <= stride))
+            is_finest = stride in (step, HOUR, DAY)
+            lengths = np.append(_SHORT_LENGTHS, _LENGTHS) if is_finest else _LENGTHS
+            start = edges.searchsorted(edges[end] - stride * lengths[:, None]).T
+            # Periods that would begin before the table does are all one.
+            is_new = np.diff(start, prepend=end[:, None]) < 0
+            end = np.broadcast_to(end[:, None], start.shape)[is_new]
+            self._by_stride[stride] = edges[end], Periods(start[is_new], end)
+
+    def between(self, last_look: int, now: int, changeable: int) -> Periods:
+        """Those that may have changed since the last look, where labels reach `changeable` back."""
+        if self._last is None or self._last[0] != (last_look, now, changeable):
+            found = []
+            for stride, (ends, periods) in self._by_stride.items():
+                reach = changeable if stride >= HOUR else min(changeable, _RECENT_STRIDES * stride)
+                wanted = slice(*ends.searchsorted([last_look - reach, now], side="right"))
+                found.append((periods.start[wanted], periods.end[wanted]))
+            periods = Periods(*map(np.concatenate, zip(*found, strict=True)))
+            self._last = (last_look, now, changeable), periods
+        return self._last[1]

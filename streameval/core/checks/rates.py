@@ -1,7 +1,7 @@
 """The checks of a share of hits: bounds, drops, decay and changes of the flag rate."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -19,8 +19,15 @@ from streameval.core.checks.check import (
 )
 from streameval.core.checks.course import course_of, likeliest_start
 from streameval.core.checks.evidence import Evidence, Falls
-from streameval.core.checks.forecast import Dispersion, learn_dispersion, learn_pattern
-from streameval.core.checks.panel import NEW_NORMAL_AFTER, Look, Panel, Statuses
+from streameval.core.checks.forecast import Forecast, learn_dispersion, learn_pattern
+from streameval.core.checks.panel import (
+    NEW_NORMAL_AFTER,
+    Look,
+    Panel,
+    Scene,
+    Statuses,
+    first_reason,
+)
 from streameval.core.checks.rows import RateRows
 from streameval.core.checks.series import odds, share_of
 from streameval.core.checks.table import StepTable
@@ -52,22 +59,24 @@ class RatePanel(Panel):
         table = parts if parts and (of_parts or self.is_macro) else wholes
         super().__init__(watch, table, policy, of_parts=of_parts)
         self.wholes, self.parts = wholes, parts
-        self.learned = Learned()
+        self.forecast = Forecast.none(len(self.subjects))
 
-    def learn(self, look: Look) -> None:
-        self.learned = Learned()
-        rows = self.rows(look)
-        if not rows.series.steps.count.any():
-            return
+    @property
+    def subjects(self) -> list[Subject]:
+        return self.table.subjects[:: len(self.table.parts) if self.is_macro else 1]
+
+    def learn(self, look: Look) -> Forecast:
+        """From the table as it is."""
+        rows = self.rows(look, Forecast.none(len(self.subjects)))
         may_recur = rows.scene.is_comparable & rows.is_certain
         pattern = learn_pattern(rows.series, may_recur, rows.ageing.low)
-        self.learned = Learned(pattern)
-        series = rows.series if pattern is None else self.rows(look).series
+        forecast = replace(Forecast.none(len(self.subjects)), pattern=pattern)
+        series = rows.series if pattern is None else self.rows(look, forecast).series
         is_used = series.past.steps.count > 0
         first = series.edges[is_used.argmax(axis=1)]
         last = series.edges[series.end - is_used[:, ::-1].argmax(axis=1)]
         is_young = (last - first < _YOUNG_FOR) | ~is_used.any(axis=1)
-        self.learned = Learned(pattern, learn_dispersion(series, self.finest), is_young)
+        return Forecast(pattern, learn_dispersion(series, self.table.step), is_young)
 
     def judge(self, look: Look) -> list[Incident]:
         return list(_Judging(self, self.rows(look)).incidents())
@@ -78,17 +87,9 @@ class RatePanel(Panel):
             judging.series, judging.dispersion, judging.scene.row_of
         )
 
-    def rows(self, look: Look) -> RateRows:
-        return RateRows(self, self.wholes, look, self.learned.pattern, is_macro=self.is_macro)
-
-
-@dataclass(frozen=True, eq=False)
-class Learned:
-    """What a panel knows of its rows. Parts that came later have no entry yet."""
-
-    pattern: np.ndarray | None = None
-    dispersion: Dispersion | None = None
-    is_young: Mask | None = None
+    def rows(self, look: Look, forecast: Forecast | None = None) -> RateRows:
+        scene, pattern = Scene(self, look, self.subjects), (forecast or self.forecast).pattern
+        return RateRows(scene, self.wholes, pattern, is_macro=self.is_macro)
 
 
 class _Judging:
@@ -97,6 +98,7 @@ class _Judging:
     def __init__(self, panel: RatePanel, rows: RateRows) -> None:
         self.panel, self.rows, self.scene = panel, rows, rows.scene
         self.series, self.watch, self.policy = rows.series, panel.watch, panel.policy
+        self.dispersion = panel.forecast.dispersion
 
     def incidents(self) -> Iterator[Incident]:
         scene = self.scene
@@ -135,7 +137,7 @@ class _Judging:
                 "unproven": is_bound and not self._holds_on_the_whole(objective, row),
             }
             found[subject, objective] = Status(
-                reason=next((reason for reason, applies in reasons.items() if applies), "holds"),
+                reason=first_reason(reasons),
                 observed=self.watch.shown(observed),
                 expected=limit if is_bound else self.watch.shown(float(weighed.usual[0])),
                 outcomes=float(weighed.sample.count[0]),
@@ -255,6 +257,9 @@ class _Judging:
                 )
         if incident.detected_at == scene.look.now:
             return incident
+        if self._is_failing(replace(measured, target=incident.target)):
+            # Its outcomes are as they were, but a pattern that was learned since explains them.
+            return scene.ended(incident, "recovered", incident.proven_until)
         return scene.ended(measured, "disproved", incident.proven_until)
 
     def _worse_fall(self, incident: Incident, row: int) -> Incident | None:
@@ -265,12 +270,14 @@ class _Judging:
         since, proven = self._edges_of(incident.since, incident.proven_until)
         start, end = (edges[periods.start >= proven] for edges in periods)
         so_far = series.level(series.own, row, since, start)
-        falls = Falls(np.full(len(start), row), start, end, 0 * start + _CLEARLY_WORSE, *so_far)
+        falls = Falls(
+            np.full(len(start), row), start, end, np.full(len(start), _CLEARLY_WORSE), *so_far
+        )
         evidence = replace(self._evidence(incident.objective), form=Form.DROP)
         strength = evidence.strength(falls) if len(falls) else falls.limit
         if not (strength >= 0).any():
             return None
-        fall = falls[strength.argmax(keepdims=True)]
+        fall = falls[np.array([strength.argmax()])]
         first, last = likeliest_start(evidence, fall, proven), int(fall.end[0])
         kept = ("observed", "usual", "target", "sample_size", "target_level", "usual_level")
         figures = {name: getattr(incident, name) for name in kept}
@@ -291,7 +298,10 @@ class _Judging:
         if 10 * error > until - incident.since:
             return incident
         revised = self._measured(incident, row, start, end)
-        return revised if self._is_failing(revised) else replace(revised, ending="disproved")
+        if self._is_failing(revised):
+            return revised
+        is_changed = not self._is_failing(replace(revised, target=incident.target))
+        return replace(revised, ending="disproved") if is_changed else incident
 
     def _until(self, incident: Incident, row: int, time: int) -> Incident:
         measured = self._measured(incident, row, *self._edges_of(incident.since, time))
@@ -346,15 +356,13 @@ class _Judging:
         return self.watch.objectives[objective] is Form.BOUND
 
     def _evidence(self, objective: Objective) -> Evidence:
-        count, learned = len(self.scene.subjects), self.panel.learned
         return Evidence(
             series=self.series,
             form=self.watch.objectives[objective],
             dispersion=self.dispersion,
-            is_young=np.ones(count, np.bool_) if learned.is_young is None else learned.is_young,
-            rivals=np.full(
-                count, max(len(self.panel.table.parts) - 1, 1) if self.panel.of_parts else 1
-            ),
+            is_young=self.panel.forecast.is_young,
+            accepted_since=self.scene.accepted_since,
+            rivals=max(len(self.panel.table.parts) - 1, 1) if self.panel.of_parts else 1,
             single_look=self.policy.single_look,
         )
 
@@ -374,10 +382,6 @@ class _Judging:
         waits &= self._is_bound(objective) or policy.rules.missing_is_negative
         ready_at = np.array([slot.first_seen for slot in slots]) + policy.rules.label_wait
         return np.asarray(waits & (self.scene.look.now < ready_at[self.scene.slot_of]))
-
-    @cached_property
-    def dispersion(self) -> Dispersion:
-        return self.panel.learned.dispersion or Dispersion.none(len(self.scene.subjects))
 
     @cached_property
     def _parts(self) -> RateRows | None:

@@ -9,7 +9,7 @@ from streameval.core.bounds import ratio
 from streameval.core.checks.ageing import Ageing, ageing_of
 from streameval.core.checks.check import Subject
 from streameval.core.checks.forecast import hour_of_week
-from streameval.core.checks.panel import Look, Panel, Scene, with_forerunners
+from streameval.core.checks.panel import Scene, with_forerunners
 from streameval.core.checks.series import Sample, Series, Weights
 from streameval.core.checks.table import StepTable
 from streameval.core.confusion import Confusion
@@ -28,12 +28,11 @@ class RateRows:
     """
 
     def __init__(
-        self, panel: Panel, wholes: StepTable, look: Look, pattern: Floats | None, *, is_macro: bool
+        self, scene: Scene, wholes: StepTable, pattern: Floats | None, *, is_macro: bool
     ) -> None:
-        self._panel, self._wholes, self._pattern, self._is_macro = panel, wholes, pattern, is_macro
-        self._table, self._watch, self._look = panel.table, panel.watch, look
-        subjects = self._table.subjects
-        self.scene = Scene(panel, look, subjects[:: len(self._table.parts) if is_macro else 1])
+        self.scene, self._wholes, self._pattern, self._is_macro = scene, wholes, pattern, is_macro
+        self._panel, self._table = scene.panel, scene.panel.table
+        self._watch, self._look = scene.watch, scene.look
 
     @cached_property
     def series(self) -> Series:
@@ -56,7 +55,7 @@ class RateRows:
         rules, edges, now = self._panel.policy.rules, self.scene.edges, self._look.now
         if self._is_final_only:
             return Ageing(delay=rules.label_wait)
-        steps = max(int(self._wholes.edges.searchsorted(now)), 1)
+        steps = self._wholes.steps_until(now)
         found = ageing_of(self._wholes, self._watch, steps, now, rules.label_wait)
         if found.low is None or found.high is None or self._table is self._wholes:
             return found
@@ -81,7 +80,7 @@ class RateRows:
         if not self._is_macro:
             return float(self.series.own.between(row, start, end).rate)
         rates = self.classes.own.between(self.class_rows(row), start, end).rate
-        return float(ratio(np.nansum(rates), np.count_nonzero(~np.isnan(rates))))
+        return float(ratio(np.nansum(rates), float(np.count_nonzero(~np.isnan(rates)))))
 
     def class_rows(self, slot: int) -> Ints:
         return slot * len(self._table.parts) + np.flatnonzero(self._is_class)
@@ -97,28 +96,36 @@ class RateRows:
     def _series(self, scene: Scene, steps: Sample, swing: Floats | None) -> Series:
         models = [slot.name[0] for slot in self._table.slots]
         has_forerunners = len(set(models)) < len(models)
-        lineage = (
-            steps.apply(lambda a: with_forerunners(self._panel, a)) if has_forerunners else steps
-        )
+        lineage = Sample(with_forerunners(self._panel, steps.sums)) if has_forerunners else steps
         least = Weights(np.ones(len(scene.subjects)), np.ones(len(scene.subjects)))
-        if steps.outcomes is not None:
+        if steps.is_weighted:
             least = self._least_weights.of(scene.slot_of)
-        return Series(scene.edges, steps, lineage, scene.is_usual & self.is_certain, swing, least)
+        return Series(
+            scene.edges,
+            steps,
+            lineage,
+            scene.is_usual & self.is_certain,
+            scene.level_since,
+            swing,
+            least,
+        )
 
     @cached_property
     def _steps(self) -> Sample:
-        is_open = self.scene.is_sound
+        is_open: Mask = self.scene.is_sound
         if self._is_final_only:
             is_open = is_open & (self.scene.edges[1:] <= self._look.now - self.ageing.delay)
         hits, misses = (
             self._summed(own) * is_open for own in (self._watch.hits, self._watch.misses)
         )
         if len(hits) == 1:
-            return Sample(hits[COUNT], misses[COUNT])
+            return Sample(np.concatenate([hits, misses]))
         # Taking weights back leaves rounding behind, which only the counts can tell from outcomes.
         hits, misses = (np.maximum(each, 0) * (each[COUNT] > 0) for each in (hits, misses))
         squared = hits[SQUARED_WEIGHT], misses[SQUARED_WEIGHT]
-        return Sample(hits[WEIGHT], misses[WEIGHT], *squared, hits[COUNT] + misses[COUNT])
+        return Sample(
+            np.array([hits[WEIGHT], misses[WEIGHT], *squared, hits[COUNT] + misses[COUNT]])
+        )
 
     def _summed(self, cells: Mapping[Cell, float]) -> Floats:
         is_plain = {*self._watch.hits.values(), *self._watch.misses.values()} == {1}
@@ -131,23 +138,16 @@ class RateRows:
     def _balanced(self) -> Sample:
         steps = self._steps
         shape = len(self._table.slots), len(self._table.parts), -1
-        totals = with_forerunners(self._panel, steps.weight).sum(axis=1).reshape(shape)
+        totals = with_forerunners(self._panel, steps.weight[None])[0].sum(axis=1).reshape(shape)
         totals = totals * self._is_class[:, None]
         mean = ratio(totals.sum(axis=1, keepdims=True), (totals > 0).sum(axis=1, keepdims=True))
         factor = np.nan_to_num(ratio(mean, totals))
 
-        def summed(array: Floats | None, otherwise: Floats, scale: Floats) -> Floats:
-            return np.asarray(
-                ((otherwise if array is None else array).reshape(shape) * scale).sum(1)
-            )
-
-        return Sample(
-            hits=summed(None, steps.hits, factor),
-            misses=summed(None, steps.misses, factor),
-            squared_hits=summed(steps.squared_hits, steps.hits, factor**2),
-            squared_misses=summed(steps.squared_misses, steps.misses, factor**2),
-            outcomes=summed(None, steps.count, np.sign(factor)),
+        sums = (
+            steps.sums if steps.is_weighted else np.array([*steps.sums, *steps.sums, steps.count])
         )
+        scales = np.array([factor, factor, factor**2, factor**2, np.sign(factor)])
+        return Sample((sums.reshape(len(sums), *shape) * scales).sum(axis=2))
 
     @cached_property
     def _least_weights(self) -> Weights:

@@ -1,7 +1,6 @@
 """One rate's hits and misses by step, and their sums over any period."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ _CLEARLY_BETTER = 3.0
 
 
 def odds(share: Floats | float) -> Floats:
-    share = np.clip(share, TINY, 1 - TINY)
+    share = np.minimum(np.maximum(share, TINY), 1 - TINY)
     return np.asarray(share / (1 - share))
 
 
@@ -47,25 +46,25 @@ class Weights(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The outcomes of an array of periods. Without weights, the last three are None."""
+    """The outcomes of an array of periods."""
 
-    hits: Floats
-    misses: Floats
-    squared_hits: Floats | None = None
-    squared_misses: Floats | None = None
-    outcomes: Floats | None = None
-
-    def apply(self, change: "Change") -> "Sample":
-        """With the same change to each of its arrays."""
-        arrays = (getattr(self, each.name) for each in fields(self))
-        return Sample(*(None if array is None else change(array) for array in arrays))  # type: ignore[arg-type]
-
-    def __getitem__(self, periods: Array | tuple[Array | slice | int, ...]) -> "Sample":
-        return self.apply(lambda array: array[periods])
+    sums: Floats
+    """The hits and the misses. With weights, their squared weights and their count follow."""
 
     def __sub__(self, part: "Sample") -> "Sample":
-        pairs = ((getattr(self, each.name), getattr(part, each.name)) for each in fields(self))
-        return Sample(*(None if a is None else np.maximum(a - b, 0) for a, b in pairs))  # type: ignore[arg-type]
+        return Sample(np.maximum(self.sums - part.sums, 0))
+
+    @property
+    def is_weighted(self) -> bool:
+        return len(self.sums) > 2
+
+    @property
+    def hits(self) -> Floats:
+        return np.asarray(self.sums[0])
+
+    @property
+    def misses(self) -> Floats:
+        return np.asarray(self.sums[1])
 
     @cached_property
     def weight(self) -> Floats:
@@ -73,23 +72,27 @@ class Sample:
 
     @property
     def count(self) -> Floats:
-        return self.weight if self.outcomes is None else self.outcomes
+        return np.asarray(self.sums[4]) if self.is_weighted else self.weight
 
     @cached_property
     def rate(self) -> Floats:
         """The share of hits. NaN with no outcomes."""
-        return ratio(self.hits, self.weight * (self.count > 0.5))
+        return ratio(
+            self.hits, self.weight * (self.count > 0.5) if self.is_weighted else self.weight
+        )
 
     def weights(self, least: Weights) -> Weights:
         """A sample without misses says nothing of their weight, which `least` then gives."""
-        if self.squared_hits is None or self.squared_misses is None:
+        if not self.is_weighted:
             return least
-        hit = np.fmax(ratio(self.squared_hits, self.hits), least.hit)
-        miss = np.fmax(ratio(self.squared_misses, self.misses), least.miss)
+        hit = np.fmax(ratio(self.sums[2], self.hits), least.hit)
+        miss = np.fmax(ratio(self.sums[3], self.misses), least.miss)
         return Weights(np.where(hit > 0, hit, miss), np.where(miss > 0, miss, hit))
 
     def size(self, rate: Floats, least: Weights) -> Floats:
         """How many outcomes of weight 1 would vary as much, if `rate` were true."""
+        if not self.is_weighted:
+            return self.weight
         hit, miss = self.weights(least)
         return np.nan_to_num(ratio(self.weight, (1 - rate) * hit + rate * miss))
 
@@ -105,19 +108,17 @@ class Sample:
         return np.where(self.rate < rate, found, 0)
 
 
-Change = Callable[[Floats], Floats]
-
-
 class Totals:
     """Running totals of a sample by row and step, with the hits that a forecast expects."""
 
     def __init__(self, steps: Sample, forecast: Floats | None) -> None:
-        self.steps, self._totals = steps, steps.apply(_running)
-        self._expected = None if forecast is None else _running(steps.weight * forecast)
+        self.steps, self._totals = steps, running(steps.sums)
+        self._expected = None if forecast is None else running((steps.weight * forecast)[None])
 
     def between(self, rows: Array | int, start: Array | int, end: Array | int) -> Sample:
         """Of the steps from edge `start` to edge `end`. The three broadcast together."""
-        return self._totals.apply(lambda total: _between(total, rows, start, end))
+        sums = between(self._totals, rows, start, end)
+        return Sample(np.maximum(sums, 0) if self.steps.is_weighted else sums)
 
     def expected_odds(
         self, rows: Array | int, start: Array | int, end: Array | int, weight: Floats
@@ -125,23 +126,24 @@ class Totals:
         """Of the periods with this weight. None where there is no forecast."""
         if self._expected is None:
             return None
-        return odds(
-            np.nan_to_num(ratio(_between(self._expected, rows, start, end), weight), nan=0.5)
-        )
+        return odds(between(self._expected, rows, start, end)[0] / np.maximum(weight, TINY))
 
     def running_count(self, row: int) -> Floats:
-        return self._totals[row, :].count
+        return Sample(self._totals[:, row]).count
 
 
-def _running(steps: Floats) -> Floats:
-    total = np.zeros((len(steps), steps.shape[1] + 1))
-    np.cumsum(steps, axis=1, out=total[:, 1:])
-    return total
+def running(steps: Floats) -> Floats:
+    """The totals up to each edge, of sums by row and step."""
+    totals = np.zeros((*steps.shape[:2], steps.shape[2] + 1))
+    np.cumsum(steps, axis=2, out=totals[..., 1:])
+    return totals
 
 
-def _between(total: Floats, rows: Array | int, start: Array | int, end: Array | int) -> Floats:
-    flat, first = total.reshape(-1), rows * total.shape[1]
-    return np.asarray(np.maximum(flat.take(first + end) - flat.take(first + start), 0))
+def between(totals: Floats, rows: Array | int, start: Array | int, end: Array | int) -> Floats:
+    """The sums of some periods, from their `running` totals."""
+    flat, first = totals.reshape(len(totals), -1), rows * totals.shape[2]
+    last, first = np.broadcast_arrays(first + end, first + start)
+    return np.asarray(flat.take(last, axis=1) - flat.take(first, axis=1))
 
 
 class Usual(NamedTuple):
@@ -164,21 +166,39 @@ class Series:
         steps: Sample,
         lineage: Sample,
         is_usual: Mask,
+        level_since: Ints | None,
         swing: Floats | None,
         least: Weights,
     ) -> None:
-        """`lineage` has each row with its forerunners. Only steps that are usual are learned."""
+        """`lineage` has each row with its forerunners. Only steps that are usual are learned.
+
+        If a level was ever set anew, `level_since` has by row and edge where that last happened.
+        """
         self.edges, self.steps, self.lineage = edges, steps, lineage
-        self.is_usual, self.swing = is_usual, swing
-        whole = lineage.apply(lambda array: array.sum(axis=1, dtype=np.float64))
+        self.is_usual, self.level_since, self.swing = is_usual, level_since, swing
+        whole = Sample(lineage.sums.sum(axis=2, dtype=np.float64))
         self.weights = whole.weights(least)
         self._mean_odds = odds((whole.hits + 0.5) / (whole.weight + 1))
-        forecast = None if swing is None else share_of(self._mean_odds[:, None] * swing)
-        self.own = Totals(steps, forecast)
-        self.past = Totals(lineage.apply(lambda array: array * is_usual), forecast)
-        self._own_past = self.past
-        if lineage is not steps:
-            self._own_past = Totals(steps.apply(lambda array: array * is_usual), forecast)
+        self._forecast = None if swing is None else share_of(self._mean_odds[:, None] * swing)
+        self.own = Totals(steps, self._forecast)
+
+    @cached_property
+    def past(self) -> Totals:
+        """The usual steps of each row and its forerunners."""
+        if self.lineage is self.steps:
+            return self.own_past
+        return Totals(Sample(self.lineage.sums * self.is_usual), self._forecast)
+
+    @cached_property
+    def own_past(self) -> Totals:
+        if self.is_usual.all():
+            return self.own
+        return Totals(Sample(self.steps.sums * self.is_usual), self._forecast)
+
+    @cached_property
+    def everything(self) -> Totals:
+        """All the steps of each row and its forerunners."""
+        return self.own if self.lineage is self.steps else Totals(self.lineage, self._forecast)
 
     @property
     def end(self) -> int:
@@ -210,17 +230,25 @@ class Series:
         """The level of the weeks before each edge, in the row and its forerunners."""
         since = self.edges.searchsorted(self.edges[start] - LEVEL_FROM)
         since = since * (self.past.between(rows, since, start).count >= _FEWEST_FOR_LEVEL)
+        since = np.maximum(since, self.level_start(rows, start))
         pooled = self.level(self.past, rows, since, start)
-        if self._own_past is self.past:
+        if self.own_past is self.past:
             return pooled
-        own = self.level(self._own_past, rows, since, start)
+        own = self.level(self.own_past, rows, since, start)
         rate = share_of(pooled.odds)
         error = np.sqrt(ratio(rate * (1 - rate), own.size))
         is_better = share_of(own.odds) > rate + _CLEARLY_BETTER * error
         return Usual(*(np.where(is_better, a, b) for a, b in zip(own, pooled, strict=True)))
 
-    def first_weeks(self, rows: Ints) -> tuple[Usual, Ints]:
-        """The level of each row's own first four usual weeks, and the edge at which they end."""
-        start = (self._own_past.steps.count[rows] > 0).argmax(axis=1)
+    def level_start(self, rows: Array | int, edge: Array | int) -> Array | int:
+        """The first edge from which the level at another one may be learned."""
+        return 0 if self.level_since is None else np.asarray(self.level_since[rows, edge])
+
+    def first_weeks(self, rows: Ints, usual_since: Ints) -> tuple[Usual, Ints]:
+        """The level of each row's own first four weeks from an edge on, and where they end."""
+        is_used = (self.steps.count[rows] > 0) & (
+            np.arange(self.end) >= np.reshape(usual_since, (-1, 1))
+        )
+        start = np.where(is_used.any(axis=1), is_used.argmax(axis=1), self.end)
         end = np.minimum(self.edges.searchsorted(self.edges[start] + LEVEL_FROM), self.end)
-        return self.level(self._own_past, rows, start, end), end
+        return self.level(self.own, rows, start, end), end

@@ -12,8 +12,15 @@ import numpy as np
 
 from streameval.core.bounds import ratio
 from streameval.core.checks.check import Incident, Reason, Status, Subject
-from streameval.core.checks.panel import Look, Panel, Scene, Statuses, with_forerunners
-from streameval.core.checks.series import LEVEL_FROM, divergence
+from streameval.core.checks.panel import (
+    Look,
+    Panel,
+    Scene,
+    Statuses,
+    first_reason,
+    with_forerunners,
+)
+from streameval.core.checks.series import LEVEL_FROM, between, divergence, running
 from streameval.core.timeline.cells import Cell
 from streameval.core.types import DAY, Array, Floats, Ints
 
@@ -43,7 +50,7 @@ class _Judging:
     def __init__(self, panel: Panel, look: Look) -> None:
         self.panel, self.scene = panel, Scene(panel, look, panel.table.subjects)
         self.steps = panel.table.rows(Cell.SCORE_DIRECTION, self.scene.steps) * self.scene.is_sound
-        self.own = _running(self.steps)
+        self.own = running(self.steps)
 
     def incidents(self) -> Iterator[Incident]:
         scene = self.scene
@@ -76,10 +83,9 @@ class _Judging:
                 "too_few": counts[-1] < scene.policy.min_outcomes,
                 "stale": is_stale[row],
             }
-            reason = next((reason for reason, applies in reasons.items() if applies), "holds")
             usual = float(self._usual(row, start)[1])
             found[subject, objective] = Status(
-                reason, float(share), usual, float(count), scene.time_of(start)
+                first_reason(reasons), float(share), usual, float(count), scene.time_of(start)
             )
         return found
 
@@ -122,8 +128,7 @@ class _Judging:
         is_proven &= ~(earlier[0] & earlier[1])
         if not (subject := scene.subjects[row]).is_whole:
             whole = scene.row_of[Subject(subject.model, subject.version)]
-            rest = self.own[:, whole, end] - self.own[:, whole, start]
-            rest -= self.own[:, row, end] - self.own[:, row, start]
+            rest = between(self.own, whole, start, end) - between(self.own, row, start, end)
             is_proven &= _length(rest) < 1 - _VARIETY_LEFT
             is_proven &= rest[0] >= _FEWEST_IN_A_HALF
         return np.asarray(is_proven)
@@ -146,10 +151,10 @@ class _Judging:
         proven = max(scene.nearest_edge(incident.proven_until), start + 1)
         # Steps that have merged since may have blurred the proof, so the stuck score is also
         # looked for in the few steps after it.
-        running = self._support(row, start, min(proven + 2, scene.steps), usual)[start:].cumsum()
-        has_varied = np.maximum.accumulate(running) - running >= _VARIED_AGAIN * (1 - usual)
-        last = int(has_varied.argmax()) if has_varied.any() else len(running) - 1
-        end = start + 1 + int(running[: last + 1].argmax())
+        support = self._support(row, start, min(proven + 2, scene.steps), usual)[start:].cumsum()
+        has_varied = np.maximum.accumulate(support) - support >= _VARIED_AGAIN * (1 - usual)
+        last = int(has_varied.argmax()) if has_varied.any() else len(support) - 1
+        end = start + 1 + int(support[: last + 1].argmax())
         count, share = map(float, _share(self.own, row, start, end))
         if share >= incident.target:
             incident = replace(incident, observed=share, sample_size=count)
@@ -165,23 +170,18 @@ class _Judging:
 
     def _usual(self, row: int, start: Ints | int) -> tuple[Floats, Floats]:
         since = self.scene.edges.searchsorted(self.scene.edges[start] - LEVEL_FROM)
+        if (level_since := self.scene.level_since) is not None:
+            since = np.maximum(since, level_since[row, start])
         return _share(self._past, row, since, start)
 
     @cached_property
     def _past(self) -> Floats:
-        pooled = [with_forerunners(self.panel, sums) * self.scene.is_usual for sums in self.steps]
-        return _running(np.array(pooled))
-
-
-def _running(steps: Floats) -> Floats:
-    total = np.zeros((*steps.shape[:2], steps.shape[2] + 1))
-    np.cumsum(steps, axis=2, out=total[..., 1:])
-    return total
+        return running(with_forerunners(self.panel, self.steps) * self.scene.is_usual)
 
 
 def _share(total: Floats, row: int, start: Ints | int, end: Ints | int) -> tuple[Floats, Floats]:
     """The predictions of some periods, and about the share of the commonest score among them."""
-    sums = total[:, row, end] - total[:, row, start]
+    sums = between(total, row, start, end)
     return sums[0], _length(sums)
 
 

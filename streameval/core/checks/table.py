@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streameval.core.checks.check import Policy, Subject
+from streameval.core.checks.periods import PeriodFamily
 from streameval.core.dictionary import OTHER, Name
 from streameval.core.tally import COUNT, MEASURE, number_cells
 from streameval.core.timeline.cells import AGE_LIMITS, BY_CLASS, WHOLE, Cell, Cells, Legend
@@ -67,6 +68,9 @@ class StepTable:
     ) -> None:
         self.edges, self.slots, self.with_parts = edges, slots, with_parts
         self.legend, self._policy = legend, policy
+        self.step = int(edges[-1] - edges[-2])
+        """The finest."""
+        self.periods = PeriodFamily(edges, self.step)
         self.parts: list[Part] = [(None, None, None)]
         self._part_of: dict[tuple[int, int], int] = {(WHOLE, 0): 0}
         self._slot_of = np.full(max((c for s in slots for c in s.codes), default=0) + 2, -1)
@@ -83,7 +87,7 @@ class StepTable:
     @property
     def subjects(self) -> list[Subject]:
         """Of each row, which is a part of a slot."""
-        return [Subject(*slot.name, *part) for slot in self.slots for part in self.parts]  # type: ignore[call-arg]
+        return [Subject(s.name[0], s.name[1], *part) for s in self.slots for part in self.parts]
 
     def rows(self, cell: Cell, steps: int) -> Floats:
         """A cell's sums in the first steps: by sum, then row, then step."""
@@ -127,6 +131,10 @@ class StepTable:
                 np.add.at(target.reshape(-1), flat[own], (sign * added[own]).astype(sums.dtype))
         if not self.with_parts:
             self._add_to_totals(cells.take(kept), slot[kept], step[kept], sign)
+
+    def steps_until(self, time: int) -> int:
+        """How many of its steps have begun before a time. At least one."""
+        return min(max(int(self.edges.searchsorted(time)), 1), len(self.edges) - 1)
 
     def step_of(self, cells: Cells) -> Ints:
         return self.edges.searchsorted(cells.made_at, side="right") - 1

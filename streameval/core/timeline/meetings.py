@@ -12,7 +12,7 @@ from streameval.core.tally import COUNT
 from streameval.core.timeline.cells import AGE_LIMITS, Cell, Cells
 from streameval.core.timeline.counting import LATE_BINS_PER_DOUBLING
 from streameval.core.timeline.timeline import Timeline
-from streameval.core.types import DAY, HOUR, MINUTE, Floats, Ints
+from streameval.core.types import DAY, HOUR, MINUTE, Array, Floats, Ints
 
 _BY_THE_MINUTE = 2 * HOUR
 _NEARLY_ALL = 0.95
@@ -71,7 +71,7 @@ class Labelling:
         by_cell = cells.tally.table((cells.cell, len(Cell)), step)[COUNT].clip(min=0)
         late = cells.where(cell=Cell.LATE_LABEL)
         bins = (late.code, int(late.code.max(initial=0)) + 1)
-        columns = (
+        columns: tuple[Array, ...] = (
             *(edges[:-1], edges[1:], by_cell[Cell.PASSED] + by_cell[Cell.FLAGGED]),
             *by_cell[[Cell.MATCHED_LABEL, Cell.UNMATCHED_LABEL, Cell.LATE_CORRECTION]],
             late.tally.table(bins, (late.period, step[1]))[COUNT].clip(min=0),

@@ -1,0 +1,78 @@
+"""When forecasts are learned afresh: often while the history is short, and then seldom."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from streameval.core.checks.check import NEVER, Rate, Subject
+from streameval.core.checks.forecast import Forecast
+from streameval.core.checks.panel import Look
+from streameval.core.checks.rates import RatePanel
+from streameval.core.tally import STEP
+from streameval.core.timeline.cells import Cells
+from streameval.core.timeline.tiers import ceil, floor
+from streameval.core.types import DAY, HOUR, MINUTE, SECOND
+
+_INTERVALS = {
+    0: 5 * MINUTE,
+    30 * MINUTE: 10 * MINUTE,
+    HOUR: 20 * MINUTE,
+    3 * HOUR: HOUR,
+    9 * HOUR: 3 * HOUR,
+    DAY: 8 * HOUR,
+    3 * DAY: DAY,
+    28 * DAY: 4 * DAY,
+}
+"""From each length of history on, the time between two lessons. They fall on its multiples, so
+that replicas and backtests learn at the same instants."""
+
+
+class _Lesson(NamedTuple):
+    forecast: Forecast
+    rows: dict[Subject, int]
+    is_ceiling: bool
+    until: int
+    """`NEVER` if there was nothing to learn from. It is then due as soon as there is."""
+
+
+class Forecasts:
+    """The latest forecast of each rate. None is saved, since the timeline gives it again."""
+
+    def __init__(self) -> None:
+        self._lessons: dict[tuple[Rate, bool], _Lesson] = {}
+
+    def supply(self, panels: Sequence[RatePanel], look: Look, coming: Cells) -> int:
+        """Gives each panel its forecast, and says until when they all hold.
+
+        `coming` are the changes that are to be judged next.
+        """
+        until = floor(look.now, DAY) + DAY
+        for panel in panels:
+            key, subjects = (panel.watch.rate, panel.of_parts), panel.subjects
+            lesson = self._lessons.get(key)
+            if not (
+                lesson and look.now < lesson.until < NEVER and lesson.rows.keys() >= {*subjects}
+            ):
+                lesson = self._lessons[key] = _learned(panel, look)
+            rows = np.array([lesson.rows[subject] for subject in subjects])
+            is_flipped = lesson.is_ceiling != panel.watch.is_ceiling
+            panel.forecast = lesson.forecast.of(rows, of_misses=is_flipped)
+            until = min(until, lesson.until)
+            if lesson.until == NEVER and len(first := coming.where(cell=panel.watch.cells)):
+                known = max(int(first.tally.keys[STEP, 0]) * SECOND, look.now + 1)
+                until = min(until, ceil(known, _INTERVALS[0]))
+        return until
+
+
+def _learned(panel: RatePanel, look: Look) -> _Lesson:
+    table = panel.wholes
+    used = np.flatnonzero(sum(table.sums[cell][0].sum(axis=(0, 1)) for cell in panel.watch.cells))
+    until = NEVER
+    if len(used):
+        span = int(table.edges[used[-1] + 1] - table.edges[used[0]])
+        interval = max(length for history, length in _INTERVALS.items() if history <= span)
+        until = floor(look.now, interval) + interval
+    rows = {subject: row for row, subject in enumerate(panel.subjects)}
+    forecast = panel.learn(look) if len(used) else Forecast.none(len(rows))
+    return _Lesson(forecast, rows, panel.watch.is_ceiling, until)
