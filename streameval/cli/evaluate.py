@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from streameval.cli.export import ByOption, ExportOption, FromOption, StepOption, ToOption
 from streameval.cli.replay import FormatOption, GateOption, HtmlOption
 
 
@@ -163,14 +164,22 @@ def evaluate(
     ] = None,
     output_format: FormatOption = "table",
     html: HtmlOption = None,
+    start: FromOption = None,
+    end: ToOption = None,
+    export: ExportOption = None,
+    step: StepOption = None,
+    by: ByOption = None,
     gate: GateOption = False,
 ) -> None:
     """Evaluate one table of scores and labels, with no configuration."""
     from streameval.replay.options import EvaluateOptions, listed_names
     from streameval.replay.output import check_html_target, progress_bar, publish, publish_gate
+    from streameval.replay.periods import PeriodOptions
     from streameval.replay.table import evaluate_files
 
     check_html_target(html, files)
+    period = PeriodOptions(start, end, export, step, by or ())
+    period.check(files, output_format, gate=gate)
     options = EvaluateOptions(
         scores=score or (),
         label=label,
@@ -205,6 +214,6 @@ def evaluate(
     )
     with progress_bar() as on_progress:
         result = evaluate_files(files, options, on_progress)
-    publish(result, output_format, html)
+    publish(result, output_format, html, period)
     if gate:
         raise typer.Exit(publish_gate(result))

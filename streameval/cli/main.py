@@ -12,6 +12,7 @@ from streameval.cli.backup import backup
 from streameval.cli.check import check
 from streameval.cli.demo import demo
 from streameval.cli.evaluate import evaluate
+from streameval.cli.export import export
 from streameval.cli.flink_sql import flink_sql
 from streameval.cli.importing import import_
 from streameval.cli.init import init
@@ -40,7 +41,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_COMMANDS = (demo, init, run, check, replay, evaluate, flink_sql, import_, backup, restore, reset)
+_COMMANDS = (
+    demo,
+    init,
+    run,
+    check,
+    replay,
+    evaluate,
+    flink_sql,
+    import_,
+    export,
+    backup,
+    restore,
+    reset,
+)
 for command in _COMMANDS:
     name = command.__name__.strip("_").replace("_", "-")
     app.command(name, cls=_Command, short_help=(command.__doc__ or "").partition("\n\n")[0])(

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from streameval.cli.export import ByOption, ExportOption, FromOption, StepOption, ToOption
 from streameval.cli.options import ConfigOption, load_checked
 from streameval.errors import ConfigError
 
@@ -48,22 +49,31 @@ def replay(
     ] = None,
     output_format: FormatOption = "table",
     html: HtmlOption = None,
+    start: FromOption = None,
+    end: ToOption = None,
+    export: ExportOption = None,
+    step: StepOption = None,
+    by: ByOption = None,
     gate: GateOption = False,
 ) -> None:
     """Run a configuration over files, in place of Kafka."""
     from streameval.replay.output import check_html_target, progress_bar, publish, publish_gate
+    from streameval.replay.periods import PeriodOptions
     from streameval.replay.topics import replay_dump, replay_files
 
     sources = topic_files(files, kcat)
     instant = None if at is None else _instant(at)
-    check_html_target(html, [config, *([kcat] if kcat else [file for _, file in sources])])
+    inputs: list[str | Path] = [config, *([kcat] if kcat else [file for _, file in sources])]
+    check_html_target(html, inputs)
+    period = PeriodOptions(start, end, export, step, by or ())
+    period.check(inputs, output_format, gate=gate)
     settings = load_checked(config)
     with progress_bar() as on_progress:
         if kcat is None:
             result = replay_files(settings, sources, instant, on_progress)
         else:
             result = replay_dump(settings, kcat, instant, on_progress)
-    publish(result, output_format, html)
+    publish(result, output_format, html, period)
     if gate:
         raise typer.Exit(publish_gate(result))
 

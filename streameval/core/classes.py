@@ -235,6 +235,24 @@ class OneClass(ByClass):
         return ByClass(Confusion(both), self.outcomes)
 
 
+class Pooled(ByClass):
+    """Several classes of which only the sum is known, so that every average is the micro one."""
+
+    def __init__(self, matrices: Confusion, outcomes: Floats) -> None:
+        super().__init__(matrices[np.newaxis], outcomes)
+
+    def __getitem__(self, index: int) -> "Pooled":
+        return Pooled(self.pooled[index], self.outcomes[:, index])
+
+    @property
+    def recall_bounds(self) -> tuple[Floats, Floats]:
+        return self.pooled.recall_bounds
+
+    @property
+    def precision_bounds(self) -> tuple[Floats, Floats]:
+        return self.pooled.precision_bounds
+
+
 def macro_average(shares: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     """The mean of the defined shares on the last axis, and its standard error.
 

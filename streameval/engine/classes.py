@@ -1,29 +1,42 @@
 """Which of a model version's classes are shown under their own names."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
 from streameval.core.aggregates.classes import ClassMatrix
 from streameval.core.classes import NO_CODE, ClassPlaces
-from streameval.core.dictionary import OTHER
+from streameval.core.dictionary import OTHER, Term
 from streameval.core.tally import COUNT
 from streameval.engine.report import ModelVersion, Report
 
 
 def shown_classes(report: Report, model: ModelVersion) -> ClassPlaces:
-    """Those of `classes`, then those that any window has, up to `limits.max_classes`.
-
-    The commonest as labels have the first claim, so that free text among the predictions cannot
-    crowd out a real class, and nothing depends on the order of arrival.
-    A binary model has only its positive class.
-    """
+    """The classes of a model version's windows."""
     if report.settings.task == "binary":
-        return ClassPlaces.listing(["positive"], [None])
-    code_of = {term.name[0]: code for code, term in report.classes.items()}
+        return binary_places()
+    return ranked_classes(report, report.classes, _occurrences(report, model))
+
+
+def binary_places() -> ClassPlaces:
+    """A binary model has only its positive class."""
+    return ClassPlaces.listing(["positive"], [None])
+
+
+def ranked_classes(
+    report: Report, terms: Mapping[int, Term], occurs: Mapping[int, Sequence[float]]
+) -> ClassPlaces:
+    """Those of `classes`, then those that occur, up to `limits.max_classes`.
+
+    `occurs` has, by code, how often a class is actual and how often predicted. The commonest as
+    labels have the first claim, so that free text among the predictions cannot crowd out a real
+    class, and nothing depends on the order of arrival.
+    """
+    code_of = {term.name[0]: code for code, term in terms.items()}
     configured = report.settings.class_names
-    occurs = _occurrences(report, model)
-    for name in configured:
-        occurs.pop(code_of.get(name, NO_CODE), None)
-    named = {code: report.classes[code].name[0] for code in occurs if code in report.classes}
+    listed = {code_of.get(name) for name in configured}
+    occurs = {code: counts for code, counts in occurs.items() if code not in listed}
+    named = {code: terms[code].name[0] for code in occurs if code in terms}
     ranked = sorted(named, key=lambda code: (-occurs[code][0], -occurs[code][1], named[code]))
     room = max(report.max_classes - len(configured), 0)
     learned = sorted((named[code] for code in ranked[:room]), key=_in_reading_order)

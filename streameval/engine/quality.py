@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from streameval.config.evaluation import Costs, Evaluation
-from streameval.core.classes import ByClass
+from streameval.core.classes import ByClass, ClassCells
 from streameval.core.confusion import FN, FP, Confusion
 from streameval.core.types import Floats
 
@@ -21,6 +21,9 @@ class Quality(ABC):
     A binary model has one class, the positive one. Nothing here needs score bins, so whatever
     holds the four cells can be a `Quality`, and its readers will describe it.
     """
+
+    has_classes_by_segment = True
+    """If not, a segment value has its classes added up, and so only micro averages."""
 
     def __init__(self, settings: Evaluation, threshold: float | None) -> None:
         self.settings = settings
@@ -45,6 +48,11 @@ class Quality(ABC):
         """The matrix of each class within each segment value."""
 
     @property
+    def cells(self) -> ClassCells:
+        """Which class was taken for which. Only a multiclass model has that."""
+        raise NotImplementedError
+
+    @property
     @abstractmethod
     def by_amount(self) -> Confusion | None:
         """The matrix of the outcomes' values, if amounts are set."""
@@ -65,13 +73,18 @@ class Quality(ABC):
         costs = self.settings.costs
         return float(cost_of(costs, self.production, self.by_amount)) if costs else None
 
+    @property
+    def own_thresholds(self) -> Mapping[str, float]:
+        """Of the classes that have one, by their label text."""
+        return self.settings.class_thresholds
+
     @cached_property
     def class_thresholds(self) -> list[float | None]:
         """The threshold of each class. None where the events say what was decided."""
         if self.threshold is None:
             return [None] * len(self.classes)
         spelled = self.settings.class_names
-        own = {spelled.get(name, name): t for name, t in self.settings.class_thresholds.items()}
+        own = {spelled.get(name, name): t for name, t in self.own_thresholds.items()}
         return [own.get(name, self.threshold) for name in self.classes]
 
     def place_of(self, name: str) -> int | None:

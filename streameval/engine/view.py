@@ -3,26 +3,19 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from streameval.core.aggregates.activity import Activity, Made
 from streameval.core.aggregates.amounts import Amounts
 from streameval.core.aggregates.base import InProduction, OnGrid
-from streameval.core.aggregates.classes import (
-    ClassMatrix,
-    ClassSegments,
-    ClassTrend,
-    WholeClassTrend,
-)
+from streameval.core.aggregates.classes import ClassMatrix, ClassSegments
 from streameval.core.aggregates.decisions import Actions, Decisions
 from streameval.core.aggregates.segments import ProvisionalSegments, Segments
-from streameval.core.aggregates.trend import Trend, WholeTrend, from_first_outcome
 from streameval.core.classes import ByClass, ClassCells, ClassPlaces, OneClass
 from streameval.core.confusion import FN, FP, TN, TP, Confusion
 from streameval.core.estimation import Calibration, estimate
-from streameval.core.types import Ints
 from streameval.engine.classes import shown_classes
 from streameval.engine.quality import Quality, Segmented
 from streameval.engine.report import Counts, Kind, ModelVersion, Report
@@ -178,30 +171,6 @@ class View(Quality):
         """How many of the window's outcomes a segment has counted. An edit can leave it short."""
         counts = self._segments
         return counts.aggregate.count(counts.cells, self.report.segments[segment].number)
-
-    @cached_property
-    def trend(self) -> tuple[Ints, ByClass] | None:
-        """The end of each of the window's steps, and the classes of its own outcomes.
-
-        None where there is no time, and for `all` unless it is a file's.
-        """
-        watermark, slides = self.report.watermark, self.report.lengths[self.window] is not None
-        whole = self.report.find_all(WholeTrend if self.is_binary else WholeClassTrend, None)
-        if watermark is None or not (slides or whole):
-            return None
-        if slides:
-            counts: Counts[Any] = (
-                self.in_production(Trend) if self.is_binary else self.find(ClassTrend)
-            )
-            steps = counts.window.steps_at(watermark)
-        else:
-            counts = whole[0].of(self.subject)
-            steps = from_first_outcome(whole[0].cells, counts.window.steps_at(watermark))
-        ends = counts.window.end_of(np.array(steps))
-        aggregate: Any = counts.aggregate
-        if self.is_binary:
-            return ends, OneClass(self._as_sampled(aggregate.matrices(counts.cells, steps)))
-        return ends, aggregate.by_step(counts.cells, self.places, steps)
 
     @cached_property
     def estimates(self) -> tuple[float, float]:

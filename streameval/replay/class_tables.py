@@ -10,6 +10,7 @@ from streameval.core.advice import number_text
 from streameval.core.classes import AVERAGES, ByClass
 from streameval.core.tally import COUNT
 from streameval.core.types import Floats
+from streameval.engine.quality import Quality
 from streameval.engine.view import View
 from streameval.replay.formatting import MOST_ROWS, count_text, ratio_text, shown_beta, table
 from streameval.serving.catalogue.quality import OVERALL
@@ -20,10 +21,11 @@ _WIDEST_MATRIX = 100
 _TITLES = {"cohen_kappa": "Cohen's kappa", "matthews_correlation": "Matthews correlation"}
 
 
-def class_paragraphs(view: View) -> Iterator[RenderableType]:
+def class_paragraphs(view: Quality) -> Iterator[RenderableType]:
     yield from _by_class(view)
     if view.is_multiclass:
-        numbers = (OVERALL.numbers(view) | SCORES.numbers(view)).items()
+        of_scores = SCORES.numbers(view) if isinstance(view, View) else {}
+        numbers = (OVERALL.numbers(view) | of_scores).items()
         rows = (
             [_TITLES.get(k, k.replace("_", " ")), ratio_text(v)]
             for k, v in numbers
@@ -31,7 +33,7 @@ def class_paragraphs(view: View) -> Iterator[RenderableType]:
         )
         yield table(["overall", "value"], rows)
         yield from _confusions(view)
-    if view.has_confidence:
+    if isinstance(view, View) and view.has_confidence:
         thresholds, confident = view.scores.thresholds, view.scores.by_threshold
         columns = zip(
             thresholds, confident.predicted_positive_ratio, confident.precision, strict=True
@@ -44,12 +46,14 @@ def class_paragraphs(view: View) -> Iterator[RenderableType]:
         yield from _segment(view, name, values, counts)
 
 
-def _by_class(view: View) -> Iterator[RenderableType]:
+def _by_class(view: Quality) -> Iterator[RenderableType]:
     counts, beta = view.by_class, shown_beta(view.settings.betas)
     each = counts.classes
     columns = {"precision": each.precision, "recall": each.recall}
     columns[f"F{number_text(beta)}"] = each.f_score(beta)
-    further = {"ROC AUC": view.scores.ranking["roc_auc"]} if view.has_scores else {}
+    further = {}
+    if isinstance(view, View) and view.has_scores:
+        further["ROC AUC"] = view.scores.ranking["roc_auc"]
     rows = [
         [
             view.classes[place],
@@ -67,7 +71,7 @@ def _by_class(view: View) -> Iterator[RenderableType]:
     yield from _left_out(len(view.classes), "classes")
 
 
-def _confusions(view: View) -> Iterator[RenderableType]:
+def _confusions(view: Quality) -> Iterator[RenderableType]:
     names = view.classes
     if len(names) <= _MOST_IN_MATRIX and sum(len(name) + 3 for name in names) <= _WIDEST_MATRIX:
         actual, predicted, weight = view.cells.matrix()
@@ -93,15 +97,16 @@ def _confusions(view: View) -> Iterator[RenderableType]:
 
 
 def _segment(
-    view: View, name: str, values: Sequence[str], counts: ByClass
+    view: Quality, name: str, values: Sequence[str], counts: ByClass
 ) -> Iterator[RenderableType]:
     beta = shown_beta(view.settings.betas)
     columns = {"accuracy": counts.accuracy} if view.is_multiclass else {}
+    average = "macro" if view.has_classes_by_segment else "micro"
     columns |= {
-        "macro precision": counts.precision("macro"),
-        "macro recall": counts.recall("macro"),
+        f"{average} precision": counts.precision(average),
+        f"{average} recall": counts.recall(average),
+        f"{average} F{number_text(beta)}": counts.f_score(average, beta),
     }
-    columns[f"macro F{number_text(beta)}"] = counts.f_score("macro", beta)
     yield table(
         [name, "outcomes", *columns],
         (

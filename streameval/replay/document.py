@@ -1,19 +1,22 @@
 """`--format json`. Its keys are the metrics' names, and an undefined number is null."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, SupportsFloat
 
 import msgspec
 
 from streameval.config.values import instant_text
 from streameval.core.advice import number_text
-from streameval.core.classes import AVERAGES, ByClass
-from streameval.core.confusion import Confusion
+from streameval.core.classes import AVERAGES, ByClass, Pooled
+from streameval.core.confusion import FP, TN, Confusion
 from streameval.core.tally import COUNT
 from streameval.engine.comparison import comparisons
+from streameval.engine.past.period import Period
+from streameval.engine.past.spans import Span
 from streameval.engine.quality import Quality
 from streameval.engine.report import Report
 from streameval.engine.view import View, fill_ratio, views
+from streameval.replay.periods import periods_of
 from streameval.serving.catalogue.metric import threshold_or_word
 from streameval.serving.catalogue.money import money_numbers
 from streameval.serving.catalogue.quality import IN_PRODUCTION, OVERALL
@@ -25,13 +28,15 @@ from streameval.serving.problems import describe_faults, describe_problems
 Document = dict[str, Any]
 
 
-def render_json(reports: Sequence[Report]) -> bytes:
+def render_json(reports: Sequence[Report], spans: Mapping[str, Span] | None = None) -> bytes:
+    """An evaluation that has a span gives the results of that period, and not of its windows."""
+    evaluations = [_evaluation(report, (spans or {}).get(report.name)) for report in reports]
     # msgspec writes NaN as null.
-    encoded = msgspec.json.encode({"evaluations": [_evaluation(report) for report in reports]})
+    encoded = msgspec.json.encode({"evaluations": evaluations})
     return msgspec.json.format(encoded, indent=2) + b"\n"
 
 
-def _evaluation(report: Report) -> Document:
+def _evaluation(report: Report, span: Span | None) -> Document:
     now = report.watermark
     return {
         "name": report.name,
@@ -50,7 +55,9 @@ def _evaluation(report: Report) -> Document:
         "corrected_labels": report.corrected_labels,
         "pending_predictions": int(report.pending_predictions),
         "windows": [_window(report, window) for window in report.settings.windows],
-        "results": [_result(view) for view in views(report)],
+        "results": [*map(_period, periods_of(report, span))]
+        if span
+        else [*map(_result, views(report))],
         "incidents": describe_incidents(report, report.verdicts.incidents, instant_text),
         "problems": [*describe_faults(report, instant_text), *describe_problems(report)],
         "comparisons": [describe_comparison(each) for each in comparisons(report)],
@@ -61,6 +68,23 @@ def _window(report: Report, window: str) -> Document:
     labels, unmatched = map(int, report.labels(window))
     fill = fill_ratio(report, window)
     return {"window": window, "fill_ratio": fill, "labels": labels, "unmatched_labels": unmatched}
+
+
+def _period(period: Period) -> Document:
+    matured, is_settled = period.ripe
+    start, end = map(instant_text, period.span)
+    document: Document = {
+        "model": period.model,
+        "model_version": period.version,
+        "window": None,
+        "period": {"from": start, "to": end, "matured": matured, "settled": is_settled},
+        "predictions": int(period.whole.made.count(FP, TN)),
+        **describe_quality(period),
+    }
+    if len(period.thresholds) > 1:
+        for each in [document] if period.is_binary else document["classes"].values():
+            each["threshold"] = None
+    return document
 
 
 def _result(view: View) -> Document:
@@ -125,7 +149,7 @@ def _summary(quality: Quality, counts: ByClass) -> Document:
                 "recall": float(counts.recall(average)),
                 "f_score": {number_text(b): float(counts.f_score(average, b)) for b in betas},
             }
-            for average in AVERAGES
+            for average in (["micro"] if isinstance(counts, Pooled) else AVERAGES)
         },
     }
 

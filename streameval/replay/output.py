@@ -1,7 +1,7 @@
 """What the two file commands write: results on stdout, progress and notes on stderr."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -9,9 +9,11 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from streameval.engine.past.spans import Span
 from streameval.errors import ConfigError, StreamevalError
 from streameval.replay.document import render_json
 from streameval.replay.gate import judge
+from streameval.replay.periods import PeriodOptions, write_table
 from streameval.replay.run import OnProgress, Result
 from streameval.replay.terminal import paragraphs
 from streameval.sources.files.messages import printable
@@ -59,13 +61,17 @@ def check_html_target(html: Path | None, inputs: Sequence[str | Path]) -> None:
         raise ConfigError(f"--html {name} would overwrite an input; give another name")
 
 
-def publish(result: Result, output_format: str, html: Path | None) -> None:
+def publish(result: Result, output_format: str, html: Path | None, period: PeriodOptions) -> None:
     """Writes a result. Raises `StreamevalError` when the files gave no usable event."""
+    spans: dict[str, Span] = {}
+    table = None
     if result.has_events:
+        spans = {r.name: span for r in result.reports if (span := period.span_of(r))}
+        table = period.table_of(result.reports)
         if output_format == "table":
-            _print_tables(result)
+            _print_tables(result, spans)
         elif output_format == "json":
-            sys.stdout.buffer.write(render_json(result.reports))
+            sys.stdout.buffer.write(render_json(result.reports, spans))
         else:
             # This and the page bring in web servers, which are slow to import.
             from streameval.serving.rendering import render
@@ -79,11 +85,14 @@ def publish(result: Result, output_format: str, html: Path | None) -> None:
         rejected = any(s.rejected for r in result.reports for s in r.streams.values())
         cause = "every row was rejected" if rejected else "the input is empty or wholly left out"
         raise StreamevalError(f"found no usable event: {cause}")
+    if table is not None and period.export is not None:
+        written = write_table(table, period.request, period.export)
+        print(f"streameval: {printable(written)}", file=sys.stderr)
     if html is not None:
         from streameval.serving.page.standalone import render_html
 
         provenance = {
-            name: replace(own, notes=[*own.notes, *result.notes])
+            name: replace(own, notes=[*own.notes, *result.notes], chosen=spans.get(name))
             for name, own in result.provenance.items()
         }
         try:
@@ -101,11 +110,12 @@ def publish_gate(result: Result) -> int:
     return status
 
 
-def _print_tables(result: Result) -> None:
+def _print_tables(result: Result, spans: Mapping[str, Span]) -> None:
     console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
     with console.capture() as captured:
         for report in result.reports:
-            for paragraph in paragraphs(report, result.provenance[report.name]):
+            provenance = replace(result.provenance[report.name], chosen=spans.get(report.name))
+            for paragraph in paragraphs(report, provenance):
                 console.print(paragraph)
                 console.line()
     text = "\n".join(line.rstrip() for line in captured.get().rstrip().splitlines()) + "\n"

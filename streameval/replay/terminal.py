@@ -14,6 +14,8 @@ from streameval.core.comparison.pairing import label_of
 from streameval.core.confusion import FN, Confusion
 from streameval.core.tally import COUNT
 from streameval.engine.comparison import comparisons
+from streameval.engine.past.period import Period
+from streameval.engine.past.spans import Span
 from streameval.engine.problems import problems_of
 from streameval.engine.report import Report
 from streameval.engine.view import View, views
@@ -26,6 +28,7 @@ from streameval.replay.formatting import (
     shown_beta,
     table,
 )
+from streameval.replay.periods import periods_of
 from streameval.replay.segments import shortfall
 from streameval.serving.catalogue.scores import SCORES
 from streameval.serving.comparison import Document, describe_comparison
@@ -41,7 +44,10 @@ def paragraphs(report: Report, provenance: Provenance) -> Iterator[RenderableTyp
     yield from (Text(printable(target.message), "bold") for target in provenance.targets(report))
     if problems := ", ".join(problem.name for problem in problems_of(report)):
         yield Text(f"The data has problems, which the notes explain: {problems}", "yellow")
-    yield from _incidents(report)
+    yield from _incidents(report, provenance.chosen)
+    if provenance.chosen:
+        yield from _periods(report, provenance.chosen)
+        return
     now, windows = report.watermark, all_first(report.settings.windows)
     # With no times, every window holds the same.
     shown = windows[:1] if now is None else windows
@@ -58,6 +64,24 @@ def paragraphs(report: Report, provenance: Provenance) -> Iterator[RenderableTyp
             yield Text(f"No outcomes; {count_text(view.predictions)} predictions made.")
     for comparison in comparisons(report):
         yield from _comparison(describe_comparison(comparison))
+
+
+def _periods(report: Report, span: Span) -> Iterator[RenderableType]:
+    periods = [*periods_of(report, span)]
+    if not periods:
+        yield Text(f"No prediction was made from {span}.")
+    for period in periods:
+        names = [f"model {period.model}"] if report.settings.predictions.model else []
+        names += [f"version {period.version}"] if period.version else []
+        yield Text(printable(f"== {', '.join([*names, str(span)])} =="), "bold cyan")
+        matured, is_settled = period.ripe
+        if not is_settled:
+            words = f"Not final: about {matured:.0%} of this period's labels should have come."
+            yield Text(words, "yellow")
+        if period.by_class.outcomes[COUNT]:
+            yield from _view(period) if period.is_binary else class_paragraphs(period)
+        else:
+            yield Text("No outcomes.")
 
 
 def _overview(report: Report) -> Text:
@@ -86,8 +110,12 @@ def _overview(report: Report) -> Text:
     return Text.assemble((printable(report.name), "bold"), ": ", "; ".join(facts))
 
 
-def _incidents(report: Report) -> Iterator[Text]:
-    incidents = report.verdicts.incidents
+def _incidents(report: Report, span: Span | None) -> Iterator[Text]:
+    incidents = [
+        each
+        for each in report.verdicts.incidents
+        if span is None or span.overlaps(each.since, each.until or each.resolved_at or span.end)
+    ]
     if not incidents:
         return
     yield Text("== incidents ==", "bold cyan")
@@ -101,11 +129,13 @@ def _incidents(report: Report) -> Iterator[Text]:
         yield Text(f"The last {MOST_ROWS} of {len(incidents):,}; --format json has all.")
 
 
-def _view(view: View) -> Iterator[RenderableType]:
+def _view(view: View | Period) -> Iterator[RenderableType]:
     matrix, betas = view.production, view.settings.betas
     cells = {name: count_text(weight) for name, weight in matrix.cells.items()}
     rule = at = "as decided"
-    if view.threshold is not None:
+    if isinstance(view, Period) and len(view.thresholds) > 1:
+        rule = at = "in production"
+    elif view.threshold is not None:
         threshold = number_text(view.threshold)
         rule, at = f"score {view.settings.positive_when} {threshold}", f"at {threshold}"
     yield table(
@@ -126,7 +156,7 @@ def _view(view: View) -> Iterator[RenderableType]:
             *_money_rows(view),
         ],
     )
-    if view.has_scores:
+    if isinstance(view, View) and view.has_scores:
         yield from _score_tables(view)
     for name, (values, by_value) in view.segments.items():
         matrices = by_value.pooled
@@ -166,7 +196,7 @@ def _comparison(found: Document) -> Iterator[RenderableType]:
         yield Text(printable(f"{at}, with recall {ratio_text(same['recall'])}."))
 
 
-def _money_rows(view: View) -> Iterator[Sequence[str]]:
+def _money_rows(view: View | Period) -> Iterator[Sequence[str]]:
     if matrix := view.by_amount:
         yield (
             "precision by amount",
@@ -179,7 +209,7 @@ def _money_rows(view: View) -> Iterator[Sequence[str]]:
             yield "outcomes with no amount", count_text(view.without_amount)
     if view.cost is not None:
         yield "cost of the errors", count_text(view.cost)
-        if (least := view.scores.least_cost) is not None:
+        if isinstance(view, View) and (least := view.scores.least_cost) is not None:
             yield "at the cheapest threshold", count_text(least)
 
 

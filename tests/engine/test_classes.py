@@ -162,9 +162,6 @@ def assert_equal(view, outcomes, case):
     shops, by_shop = view.segments["shop"]
     for place, shop in enumerate(shops):
         assert_cells(by_shop[place].classes, [o for o in outcomes if o.prediction["shop"] == shop])
-    if view.trend:
-        by_step = view.trend[1].classes
-        assert_cells(type(by_step)(by_step.sums.sum(axis=2)), outcomes)
     if case.has_thresholds:
         for place, threshold in enumerate(CANDIDATES):
             at_one = type(view.scores.candidates)(view.scores.candidates.sums[:, :, place])

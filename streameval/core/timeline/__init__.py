@@ -6,6 +6,8 @@
 | `counting` | from the join's cases to changes of cells, each dated when it became known |
 | `tiers` | the steps in which time is held, which are longer for older times |
 | `timeline` | the pages that hold the cells, and the reading of any period |
+| `figures` | cells as dense arrays, for readers |
+| `calendar` | the hours, days, weeks and months that people ask for |
 | `maturity` | how much of a period's labels should have come by a given age |
 
 docs/development.md follows one label through them.

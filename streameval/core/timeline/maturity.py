@@ -45,6 +45,19 @@ class Maturity:
         kept = np.nan_to_num(ratio(before, after), nan=1)
         return cls(limits, np.concatenate([[0], kept[::-1].cumprod()[::-1], [1]]))
 
+    def seen_up_to(self, oldest: int, wait: int) -> "Maturity":
+        """The same of a history that is younger than the wait, and so has not seen every label.
+
+        Labels are taken to go on at the pace of its second half, for as long again at most.
+        """
+        if not 0 < oldest < wait:
+            return self
+        seen = Maturity(np.minimum(self.limits, oldest), self.shares)
+        end = min(2 * oldest, wait)
+        unseen = (1 - seen.at(oldest // 2)) * 2 * (end - oldest) / oldest
+        shares = np.append(self.shares, 1 + unseen) / (1 + unseen)
+        return Maturity(np.append(seen.limits, end), shares)
+
     def band(self, age: Ints | int) -> Ints:
         """How many bands are complete at each age."""
         return np.searchsorted(self.limits, age, side="right")

@@ -10,10 +10,12 @@ from streameval.engine.report import Report
 from streameval.engine.view import View, views
 from streameval.serving.incidents import list_incidents
 from streameval.serving.page.compare import answer_compare, every_comparison
+from streameval.serving.page.confusions import commonest_confusions
 from streameval.serving.page.examples import answer_examples
-from streameval.serving.page.selection import select_class, select_segment, select_view
+from streameval.serving.page.periods import answer_cohorts, answer_timeline, describe_period
+from streameval.serving.page.selection import select_class, select_part, select_quality, select_view
 from streameval.serving.page.summaries import describe_summaries
-from streameval.serving.page.view import commonest_confusions, describe_view
+from streameval.serving.page.view import describe_view
 
 Query = Mapping[str, str]
 _SAVED_VALUES, _SAVED_CLASSES = 12, 30
@@ -25,7 +27,10 @@ class Endpoint:
 
     name: str
     answer: Callable[[Sequence[Report], Query], object]
-    """Gives a JSON document, or a `Response`. A `NoSuchViewError` becomes a 404."""
+    """Gives a JSON document, or a `Response`. A `NoSuchViewError` becomes a 404, and a
+    `RequestError` a 400."""
+    parameters: Sequence[str] = ()
+    """Any other is refused."""
     saved_queries: Callable[[Report], Iterable[Query]] = lambda report: ()
     """The queries whose answers go into a saved report."""
 
@@ -88,15 +93,37 @@ def _saved_examples(report: Report) -> list[Query]:
 
 
 def _view(reports: Sequence[Report], query: Query) -> object:
-    view = select_view(reports, query)
-    part = select_segment(view.report, query)
-    return describe_view(view, select_class(view, query), part)
+    chosen = select_quality(reports, query)
+    place, part = select_class(chosen, query), select_part(chosen, query)
+    if isinstance(chosen, View):
+        return describe_view(chosen, place, part)
+    return describe_period(chosen, place, part)
 
 
+OF_VIEW = ("evaluation", "model", "version", "window", "from", "to")
+OF_PART = ("segment", "segment_value", "class")
 ENDPOINTS = [
-    Endpoint("summaries", describe_summaries, lambda report: [{}]),
-    Endpoint("incidents", list_incidents, lambda report: [{"evaluation": report.name}]),
-    Endpoint("view", _view, _saved_views),
-    Endpoint("examples", answer_examples, _saved_examples),
-    Endpoint("compare", answer_compare, every_comparison),
+    Endpoint("summaries", describe_summaries, (), lambda report: [{}]),
+    Endpoint(
+        "incidents", list_incidents, ["evaluation"], lambda report: [{"evaluation": report.name}]
+    ),
+    Endpoint("view", _view, [*OF_VIEW, *OF_PART], _saved_views),
+    Endpoint(
+        "examples",
+        answer_examples,
+        [*OF_VIEW, *OF_PART, "cell", "actual", "predicted", "right_by", "format"],
+        _saved_examples,
+    ),
+    Endpoint(
+        "compare",
+        answer_compare,
+        ["evaluation", "baseline", "candidate", "margin"],
+        every_comparison,
+    ),
+    Endpoint(
+        "cohorts",
+        answer_cohorts,
+        ["evaluation", "model", "version", "from", "to", *OF_PART, "step"],
+    ),
+    Endpoint("timeline", answer_timeline, ["evaluation", "from", "to", "step", "by", "format"]),
 ]

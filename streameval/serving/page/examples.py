@@ -1,11 +1,7 @@
 """`/api/v1/examples`: the newest errors of one model version, as JSON or CSV."""
 
-import csv
-import io
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from heapq import nlargest
-from urllib.parse import quote
 
 from starlette.responses import Response
 
@@ -15,63 +11,68 @@ from streameval.core.confusion import FN, FP
 from streameval.core.dictionary import OTHER, Term
 from streameval.core.examples import Example
 from streameval.core.tally import COUNT
+from streameval.core.timeline.cells import BY_CLASS
 from streameval.core.types import LONG_AGO, SECOND
+from streameval.engine.past.formats import csv_of
+from streameval.engine.past.period import Period
+from streameval.engine.past.spans import Past
+from streameval.engine.past.subjects import part_named
 from streameval.engine.report import Report
 from streameval.engine.view import View
 from streameval.serving.page.overview import Document, is_timeless
+from streameval.serving.page.periods import download, file_name, in_seconds
 from streameval.serving.page.selection import (
     NoSuchViewError,
     choose,
+    select_part,
+    select_quality,
     select_report,
-    select_segment,
-    select_view,
 )
 
 _CELLS = {"fn": (1, 0), "fp": (0, 1)}
-_FORMULA_STARTS = ("=", "+", "-", "@")
 _CELL_WORDS = {"fn": "misses", "fp": "false-alarms"}
-# Users' names are cut to this many letters, since a file's name has a limit.
-_LONGEST_NAME_PART = 24
-_CSV_HEADERS = {
-    "Cache-Control": "no-store",
-    "X-Content-Type-Options": "nosniff",
-}
 
 
 def answer_examples(reports: Sequence[Report], query: Mapping[str, str]) -> Document | Response:
     """With no `window` it is the longest, so that an incident's link finds its cases."""
     report = select_report(reports, query)
-    view = select_view([report], {"window": report.longest_window, **query})
+    view = select_quality([report], {"window": report.longest_window, **query})
     tests = [*_tests(view, query)]
     found = (key for key, each in report.examples.items() if all(test(each) for test in tests))
     newest = [report.examples[key] for key in nlargest(report.settings.examples, found)]
     total = _total(view, query)
     if choose(query, "format", ["json", "csv"]) == "csv":
-        name = quote(_file_name(view, query, len(newest), total))
-        headers = _CSV_HEADERS | {"Content-Disposition": f"attachment; filename*=utf-8''{name}"}
-        return Response(_as_csv(report, newest), headers=headers, media_type="text/csv")
+        return download(_as_csv(report, newest), _file_name(view, query, len(newest), total))
     return {
         "evaluation": report.name,
         "model": view.model,
         "version": view.version,
-        "window": view.window,
+        "window": view.window if isinstance(view, View) else None,
+        "period": None if isinstance(view, View) else in_seconds(view.span),
         "limit": report.settings.examples,
         "total": total,
         "examples": [_described(report, each, lambda time: time / SECOND) for each in newest],
     }
 
 
-def _tests(view: View, query: Mapping[str, str]) -> Iterator[Callable[[Example], bool]]:
-    report, start = view.report, _window_start(view)
-    yield lambda example: example.model in view.subject.codes and example.outcome_time > start
+def _tests(view: View | Period, query: Mapping[str, str]) -> Iterator[Callable[[Example], bool]]:
+    report, models = view.report, {*view.subject.codes}
+    yield lambda example: example.model in models
+    if isinstance(view, View):
+        start = _window_start(view)
+        yield lambda example: example.outcome_time > start
+    else:
+        span = view.span
+        yield lambda example: span.start <= example.prediction_time < span.end
     if report.settings.task == "binary":
         cell = _CELLS[choose(query, "cell", [*_CELLS])]
         yield lambda example: (example.actual, example.predicted) == cell
     else:
         yield from _class_tests(report, query)
-    if chosen := select_segment(report, query):
+    if chosen := select_part(view, query):
         segment = report.segments[chosen[0]]
-        values = {(segment.number, code) for code in segment.values[chosen[1]]}
+        own = segment.values[chosen[1]] if isinstance(view, View) else view.part(chosen, None).codes
+        values = {(segment.number, code) for code in own}
         yield lambda example: not values.isdisjoint(example.segments)
     if (name := query.get("right_by")) is not None:
         codes = {code for m in report.models if is_among(m.name, [name]) for code in m.codes}
@@ -80,11 +81,11 @@ def _tests(view: View, query: Mapping[str, str]) -> Iterator[Callable[[Example],
         yield lambda example: not codes.isdisjoint(example.right_by)
 
 
-def _total(view: View, query: Mapping[str, str]) -> int | None:
-    """How many such errors the window has, kept or not. None where no count tells."""
+def _total(view: View | Period, query: Mapping[str, str]) -> int | None:
+    """How many such errors the view has, kept or not. None where no count tells."""
     if "right_by" in query:
         return None
-    part = select_segment(view.report, query)
+    part = select_part(view, query)
     counts = view.in_segment_value(*part) if part else view.by_class
     if view.is_binary:
         return int(counts.pooled.count(FN if query.get("cell", "fn") == "fn" else FP))
@@ -92,7 +93,7 @@ def _total(view: View, query: Mapping[str, str]) -> int | None:
     match [*places.items()]:
         case []:
             return int(counts.pooled.count(FN))
-        case [(side, int(place))]:
+        case [(side, int(place))] if not part or view.has_classes_by_segment:
             return int(counts.classes[place].count(FN if side == "actual" else FP))
         case [(_, int()), (_, int())] if not part:
             cells = view.cells
@@ -101,9 +102,10 @@ def _total(view: View, query: Mapping[str, str]) -> int | None:
     return None
 
 
-def _file_name(view: View, query: Mapping[str, str], rows: int, total: int | None) -> str:
+def _file_name(view: View | Period, query: Mapping[str, str], rows: int, total: int | None) -> str:
     """Says which errors the file has, and whether it has them all."""
-    parts = [*dict.fromkeys([view.report.name, view.model]), view.version, view.window]
+    parts = [*dict.fromkeys([view.report.name, view.model]), view.version]
+    parts += [view.window] if isinstance(view, View) else map(instant_text, view.span)
     if view.is_binary:
         parts.append(_CELL_WORDS[query.get("cell", "fn")])
     else:
@@ -112,8 +114,7 @@ def _file_name(view: View, query: Mapping[str, str], rows: int, total: int | Non
     parts += ["right-by", query["right_by"]] if "right_by" in query else []
     if rows != total:
         parts.append(f"newest-{rows}" if total is None else f"newest-{rows}-of-{total}")
-    words = (re.sub(r"\W+", "-", part)[:_LONGEST_NAME_PART].strip("-") for part in parts)
-    return f"{'-'.join(filter(None, words))}.csv"
+    return file_name(parts, "csv")
 
 
 def _sides(query: Mapping[str, str]) -> dict[str, str]:
@@ -127,11 +128,9 @@ def _sides(query: Mapping[str, str]) -> dict[str, str]:
 
 def _class_tests(report: Report, query: Mapping[str, str]) -> Iterator[Callable[[Example], bool]]:
     sides = _sides(query)
-    code_of = {term.name[0]: code for code, term in report.classes.items()}
-    wanted = {
-        side: code_of.get(report.settings.class_keys.of(name)) for side, name in sides.items()
-    }
-    yield lambda example: all(getattr(example, side) == code for side, code in wanted.items())
+    past = Past(report.settings, legend=report.legend)
+    wanted = {side: part_named(past, None, name).codes for side, name in sides.items()}
+    yield lambda example: all(getattr(example, side) in codes for side, codes in wanted.items())
 
 
 def _window_start(view: View) -> int:
@@ -144,6 +143,7 @@ def _window_start(view: View) -> int:
 
 def _described(report: Report, example: Example, as_time: Callable[[int], object]) -> Document:
     codes, has_times = dict(example.segments), not is_timeless(report)
+    terms, groups = report.legend.values, report.legend.segments
     document: Document = {
         "id": example.id,
         "score": example.score,
@@ -152,9 +152,10 @@ def _described(report: Report, example: Example, as_time: Callable[[int], object
     }
     if report.settings.task != "binary":
         for side in ("actual", "predicted"):
-            name = _name(report.classes.get(getattr(example, side))) or OTHER
+            name = _name(terms[BY_CLASS].get(getattr(example, side))) or OTHER
             document[side] = report.settings.class_names.get(name, name)
-    values = {name: s.terms.get(codes.get(s.number, 0)) for name, s in report.segments.items()}
+    segments = report.segments.items()
+    values = {name: terms[groups[name]].get(codes.get(s.number, 0)) for name, s in segments}
     return document | {"segments": {name: _name(term) for name, term in values.items()}}
 
 
@@ -163,21 +164,10 @@ def _name(term: Term | None) -> str | None:
 
 
 def _as_csv(report: Report, examples: Sequence[Example]) -> bytes:
-    """With a byte order mark, without which Excel does not take it for UTF-8."""
     columns = ["id", "score", "time", "prediction_time"]
     columns += [] if report.settings.task == "binary" else ["actual", "predicted"]
-    rows: list[list[object]] = [[*columns, *(f"segments.{name}" for name in report.segments)]]
+    header, rows = [*columns, *(f"segments.{name}" for name in report.segments)], []
     for example in examples:
         described = _described(report, example, instant_text)
         rows.append([*(described[name] for name in columns), *described["segments"].values()])
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_as_text, row) for row in rows)
-    return text.getvalue().encode("utf-8-sig")
-
-
-def _as_text(cell: object) -> object:
-    """A spreadsheet shows what follows an apostrophe, and does not run it."""
-    if not isinstance(cell, str):
-        return cell
-    is_formula = cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r", "\n"))
-    return f"'{cell}" if is_formula else cell
+    return csv_of(header, rows)

@@ -5,6 +5,8 @@ from typing import Any
 
 from streameval.core.types import DAY, SECOND
 from streameval.engine.incumbency import incumbents_first, is_serving
+from streameval.engine.past.spans import Past
+from streameval.engine.past.subjects import model_versions
 from streameval.engine.report import Report
 from streameval.engine.view import fill_ratio
 from streameval.serving.incidents import describe_incidents
@@ -47,6 +49,7 @@ def _evaluation(report: Report) -> Document:
             }
             for model in incumbents_first(report)
         ],
+        "timeline": _timeline(Past.of(report)),
         "windows": [_window(report, window) for window in settings.windows],
         "settings": {
             "task": settings.task,
@@ -62,6 +65,18 @@ def _evaluation(report: Report) -> Document:
             "already_joined": settings.labels is None,
         },
         "pipeline": _pipeline(report),
+    }
+
+
+def _timeline(past: Past) -> Document | None:
+    if past.held is None:
+        return None
+    versions = [each for each in model_versions(past).values() if each.last_seen >= past.held.start]
+    return {
+        "from": past.held.start // SECOND,
+        "to": past.held.end // SECOND,
+        "segments": [*past.legend.segments],
+        "models": [{"model": each.name[0], "version": each.name[1]} for each in versions],
     }
 
 

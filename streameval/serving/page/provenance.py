@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from streameval.core.types import SECOND
+from streameval.engine.past.spans import Span
 from streameval.engine.report import Report
 from streameval.serving.page.overview import Document, describe_evaluations
 from streameval.serving.page.targets import Target, targets
@@ -27,6 +28,8 @@ class Provenance:
     """How many rows a table with several score columns has. Each is several events."""
     threshold_is_assumed: bool = False
     """Whether nobody said which threshold production uses."""
+    chosen: Span | None = None
+    """The period that `--from` and `--to` chose."""
 
     def targets(self, report: Report) -> list[Target]:
         """With a floor but no threshold, the threshold is what the reader is asking for."""

@@ -37,6 +37,7 @@ def describe_quality(quality: Quality, place: int | None, part: tuple[str, str] 
     segments = [
         {"name": name, "value": values, **describe_rates(by_value, place)}
         for name, (values, by_value) in quality.segments.items()
+        if place is None or quality.is_binary or quality.has_classes_by_segment
     ]
     return document | {"segments": segments, "money": money_numbers(quality)}
 
@@ -80,7 +81,7 @@ def _together(quality: Quality, counts: ByClass, *, is_part: bool) -> Document:
     """The averages, and the list of classes. A segment value lists only those that it has."""
     micro = {"recall": float(counts.recall("micro")), "precision": float(counts.precision("micro"))}
     if is_part:
-        places = np.flatnonzero(counts.classes.count(TP, FP, FN))
+        places = np.flatnonzero(counts.classes.count(TP, FP, FN) * quality.has_classes_by_segment)
         numbers = {"accuracy": float(counts.accuracy) if quality.is_multiclass else None}
     else:
         places, numbers = np.arange(len(quality.classes)), OVERALL.numbers(quality)

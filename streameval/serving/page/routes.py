@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
 
+from streameval.engine.past.spans import RequestError
 from streameval.engine.report import Report
 from streameval.serving.page.assets import MEDIA_TYPES, content_security_policy, static_files
 from streameval.serving.page.endpoints import ENDPOINTS, Endpoint
@@ -42,6 +43,8 @@ def routes(
         return Response(static_files()[name], headers=_HEADERS, media_type=media_type)
 
     def evaluations(request: Request) -> Response:
+        if request.query_params:
+            return _json({"error": _unknown_parameter(next(iter(request.query_params)), ())}, 400)
         stopped = [
             {"name": s.name, "tags": s.tags, "fault": s.fault} for s in statuses() if s.fault
         ]
@@ -53,7 +56,9 @@ def routes(
         if not (current := reports()):
             return _json({"error": "the state is still loading"}, 503)
         try:
-            found = endpoint.answer(current, request.query_params)
+            found = endpoint.answer(current, _query(request, endpoint.parameters))
+        except RequestError as error:
+            return _json({"error": str(error)}, 400)
         except NoSuchViewError as error:
             return _json({"error": str(error)}, 404)
         return found if isinstance(found, Response) else _json(found)
@@ -76,6 +81,24 @@ def routes(
         *api,
         Route("/api/{rest:path}", unknown),
     ]
+
+
+def _query(request: Request, known: Sequence[str]) -> dict[str, str]:
+    """Raises `RequestError` for a parameter that would otherwise be ignored in silence."""
+    query = {}
+    for name in request.query_params:
+        values = [*dict.fromkeys(request.query_params.getlist(name))]
+        if name not in known:
+            raise RequestError(_unknown_parameter(name, known))
+        if len(values) > 1 and name != "by":
+            raise RequestError(f"`{name}` takes one value, but is given {len(values)}")
+        query[name] = ",".join(values)
+    return query
+
+
+def _unknown_parameter(name: str, known: Sequence[str]) -> str:
+    choices = f"choose from {', '.join(known)}" if known else "this endpoint takes none"
+    return f"no parameter {name!r}; {choices}"
 
 
 def _json(document: object, status: int = 200) -> Response:

@@ -1,34 +1,77 @@
-"""A window's steps, rolled together until their confidence bands are narrow enough to read."""
+"""The charts of `/api/v1/view`: rates and volume by the time of the prediction, and their marks."""
+
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from streameval.core.classes import ByClass
-from streameval.core.confusion import FN, FP, TN, TP, Confusion
+from streameval.core.bounds import ratio
+from streameval.core.classes import OneClass
+from streameval.core.dictionary import Name
+from streameval.core.timeline.counting import Era
+from streameval.core.types import SECOND, Floats
+from streameval.engine.past.charts import Chart
+from streameval.engine.past.ripeness import ripeness_of
+from streameval.engine.past.spans import Past, Span
+from streameval.engine.past.subjects import EVERY_VERSION, model_versions
+from streameval.engine.report import ModelVersion, Report
+from streameval.serving.page.overview import Document
+from streameval.serving.page.quality import compact, describe_rates
 
-# Few and far apart, so that a live chart seldom changes its span.
-_SPANS = (1, 2, 5, 10, 15)
-# About eight points either way at a ratio of 0.8.
-_ENOUGH_SAMPLES = 100
-
-
-def span_for(samples: float, busy_steps: int) -> int:
-    """The fewest steps that hold enough of a window's samples."""
-    return next((s for s in _SPANS if s * samples >= _ENOUGH_SAMPLES * busy_steps), _SPANS[-1])
-
-
-def rolled(steps: Confusion) -> tuple[int, Confusion]:
-    """How many steps a point covers, and the sum of every run of that many."""
-    total = Confusion(steps.sums.sum(axis=-1))
-    sizes = [float(total.recall_sample_size), float(total.precision_sample_size)]
-    samples = min(filter(None, sizes), default=0)
-    span = span_for(samples, int(np.count_nonzero(steps.count(TP, FP, FN, TN))))
-    return span, Confusion(sliding_window_view(steps.sums, span, axis=-1).sum(axis=-1))
+_DIGITS = 6
+"""Of a point's rates. More would double the size of a saved report."""
 
 
-def rolled_classes(steps: ByClass) -> tuple[int, ByClass]:
-    """The same of several classes, whose samples count together."""
-    span, _ = rolled(steps.pooled)
-    sums = sliding_window_view(steps.classes.sums, span, axis=-2).sum(axis=-1)
-    outcomes = sliding_window_view(steps.outcomes, span, axis=-1).sum(axis=-1)
-    return span, ByClass(Confusion(sums), outcomes)
+def describe_chart(report: Report, subject: ModelVersion, chart: Chart) -> Document:
+    past = Past.of(report)
+    points = describe_rates(chart.quality, 0 if isinstance(chart.quality, OneClass) else None)
+    for key in [key for key in points if key.startswith(("recall", "precision"))]:
+        points[key] = _rounded(np.array(points[key]))
+    ripe = ripeness_of(past).of(subject.codes, chart.starts, chart.ends)
+    return points | {
+        "span_seconds": chart.span / SECOND,
+        "start": compact(chart.starts / SECOND),
+        "time": compact(np.minimum(chart.ends, report.watermark or 0) / SECOND),
+        "predictions": compact(chart.predictions),
+        "flag_rate": _rounded(ratio(chart.flagged, chart.predictions)),
+        "matured": _rounded(ripe.matured),
+        "settled": ripe.settled.tolist(),
+        "marks": [*describe_marks(past, subject, Span(int(chart.starts[0]), int(chart.ends[-1])))],
+    }
+
+
+def describe_marks(past: Past, subject: ModelVersion, span: Span) -> Iterator[Document]:
+    """The rollouts, edits and excluded periods of a span, each with its words."""
+
+    def mark(kind: str, text: str, start: int, end: int | None = None) -> Document:
+        return {"kind": kind, "from": start / SECOND, "to": end and end / SECOND, "text": text}
+
+    versions = [v for name, v in model_versions(past).items() if name[0] == subject.name[0]]
+    for version in versions[1:]:
+        if span.start <= version.first_seen < span.end:
+            yield mark("rollout", f"Version {version.name[1]} began", version.first_seen)
+    names = [v.name for v in versions] if subject.name[1] == EVERY_VERSION else [subject.name]
+    for before, after in pairwise(past.timeline.eras):
+        if span.start <= after.since < span.end and (words := _edit(before, after, names)):
+            yield mark("edit", words, after.since)
+
+
+def _edit(before: Era, after: Era, names: list[Name]) -> str | None:
+    """What an edit changed for some model versions, if anything."""
+
+    def rule(era: Era, name: Name) -> str:
+        threshold = era.production.threshold_of(name)
+        return "the logged decision" if threshold is None else f"{threshold:g}"
+
+    for name in reversed(names):
+        if rule(before, name) != rule(after, name):
+            return f"The threshold went from {rule(before, name)} to {rule(after, name)}"
+    if not all(before.is_like(after, name) for name in names):
+        return "An edit changed what counts as a hit"
+    if before.rules.label_wait != after.rules.label_wait:
+        return "An edit changed label_wait"
+    return None
+
+
+def _rounded(shares: Floats) -> object:
+    return shares.round(_DIGITS).tolist()

@@ -2,27 +2,22 @@
 
 import numpy as np
 
-from streameval.core.types import SECOND
+from streameval.core.class_outcomes import OTHER_CODE
+from streameval.core.timeline.cells import BY_CLASS
+from streameval.engine.past.charts import Chart, behind_window
+from streameval.engine.past.spans import Past
+from streameval.engine.past.subjects import EVERY_VERSION, Part, class_terms
 from streameval.engine.scores import short_thresholds
 from streameval.engine.view import View
 from streameval.serving.catalogue.scores import SCORES
 from streameval.serving.catalogue.signals import EARLY_SIGNALS
 from streameval.serving.incidents import describe_floors
+from streameval.serving.page.confusions import describe_confusions
 from streameval.serving.page.overview import Document, is_timeless
-from streameval.serving.page.quality import (
-    compact,
-    describe_matrices,
-    describe_quality,
-    describe_rates,
-)
+from streameval.serving.page.periods import OF_WINDOWS, unjudged_floors
+from streameval.serving.page.quality import describe_quality
 from streameval.serving.page.scores import describe_confidence, describe_scores
-from streameval.serving.page.trend import rolled, rolled_classes
-
-_MOST_IN_MATRIX, _MOST_CONFUSIONS = 30, 10
-_OF_WINDOWS = (
-    *("trend", "curve", "scores", "calibration", "signals"),
-    *("confusion_matrix", "confusions", "confident"),
-)
+from streameval.serving.page.trend import describe_chart
 
 
 def describe_view(view: View, place: int | None, part: tuple[str, str] | None) -> Document:
@@ -34,7 +29,9 @@ def describe_view(view: View, place: int | None, part: tuple[str, str] | None) -
         "window": view.window,
         "fill_ratio": view.fill_ratio * (_segment_fill_ratio(view, part[0]) if part else 1),
         **describe_quality(view, place, part),
-        **dict.fromkeys(_OF_WINDOWS),
+        **dict.fromkeys((*OF_WINDOWS, "period", "before")),
+        **describe_confusions(view, place, part),
+        "trend": _trend(view, place, part),
         "floors": _floors(view, place, part),
         "short_thresholds": [],
         "advice": {},
@@ -48,54 +45,18 @@ def describe_view(view: View, place: int | None, part: tuple[str, str] | None) -
     if view.is_binary:
         short = short_thresholds(view.report, view.window).items()
         document["short_thresholds"] = [{"threshold": t, "fill_ratio": share} for t, share in short]
-    if view.is_multiclass:
-        document["confusions"] = commonest_confusions(view, place)
-    document |= {"trend": _trend(view, place), "signals": _signals(view)}
+    document["signals"] = _signals(view)
     if place is not None:
         return document | describe_scores(view, place)
     return document | {
         "overall": document["overall"] | SCORES.numbers(view),
-        "confusion_matrix": _heat_map(view) if view.is_multiclass else None,
         "confident": describe_confidence(view) if view.has_confidence else None,
     }
 
 
-def commonest_confusions(view: View, place: int | None = None) -> list[Document]:
-    """Of all classes, or those that have this one on either side."""
-    actual, predicted, weight = view.cells.confusions()
-    cells = np.arange(len(weight))
-    if place is not None:
-        cells = cells[(actual == place) | (predicted == place)]
-    return [
-        {
-            "actual": view.classes[actual[cell]],
-            "predicted": view.classes[predicted[cell]],
-            "weight": float(weight[cell]),
-            "share": float(weight[cell] / view.by_class.support[actual[cell]]),
-        }
-        for cell in cells[:_MOST_CONFUSIONS]
-    ]
-
-
-def _heat_map(view: View) -> Document:
-    """Of too many classes it has those of the commonest confusions, and the others as one."""
-    count, (actual, predicted, _) = len(view.classes), view.cells.confusions()
-    by_support = np.argsort(-view.by_class.support, kind="stable")
-    claims = np.append(np.column_stack([actual, predicted]), by_support)
-    shown = sorted([*dict.fromkeys(claims.tolist())][:_MOST_IN_MATRIX])
-    row = np.full(count, len(shown))
-    row[shown] = np.arange(len(shown))
-    weights = np.zeros((len(shown) + (count > len(shown)),) * 2)
-    actual, predicted, weight = view.cells.matrix()
-    np.add.at(weights, (row[actual], row[predicted]), weight)
-    return {
-        "classes": [view.classes[place] for place in shown],
-        "weights": compact(weights),
-        "rest": count - len(shown),
-    }
-
-
 def _floors(view: View, place: int | None, part: tuple[str, str] | None) -> Document:
+    if view.version == EVERY_VERSION:
+        return unjudged_floors(view.report) if view.is_binary and not part else {}
     if view.is_binary:
         return describe_floors(view, view.in_segment_value(*part) if part else view.by_class, part)
     if part:
@@ -111,21 +72,22 @@ def _segment_fill_ratio(view: View, name: str) -> float:
     return min(view.segmented(name) / outcomes, 1) if outcomes else 1
 
 
-def _trend(view: View, place: int | None) -> Document | None:
-    now = view.report.watermark
-    if view.trend is None or now is None or not len(view.trend[0]):
+def _trend(view: View, place: int | None, part: tuple[str, str] | None) -> Document | None:
+    """The chart of the predictions behind the window's outcomes."""
+    past = Past.of(view.report)
+    span = behind_window(past, view.report.lengths[view.window])
+    if span is None or (part and place is not None and not view.is_binary):
         return None
-    ends, steps = view.trend
-    if place is None:
-        span, counts = rolled_classes(steps)
-        points = describe_rates(counts, None)
-    else:
-        span, matrices = rolled(steps.classes[place])
-        points = describe_matrices(matrices)
-    return points | {
-        "span_seconds": span * int(ends[1] - ends[0]) / SECOND,
-        "time": (np.minimum(ends[span - 1 :], now) / SECOND).tolist(),
-    }
+    chosen = Part()
+    if part:
+        own = view.report.segments[part[0]].values[part[1]]
+        chosen = Part(past.legend.segments[part[0]], (*own,))
+    elif place is not None and not view.is_binary:
+        codes = np.array([OTHER_CODE, *past.legend.values[BY_CLASS]])
+        is_own = view.places.of(class_terms(past)[1](codes)) == place
+        chosen = Part(BY_CLASS, (*codes[is_own].tolist(),))
+    chart = Chart.read(past, view.subject, span, chosen, view.places)
+    return describe_chart(view.report, view.subject, chart)
 
 
 def _signals(view: View) -> Document | None:

@@ -98,20 +98,21 @@ def test_weights_are_not_rounded_and_outcomes_are_not_weighted(site):
     assert view["production"]["outcomes"] == 1
 
 
-@pytest.mark.parametrize(("each_step", "span_seconds"), [(100, 5), (20, 25), (1, 75)])
-def test_a_trend_point_holds_the_outcomes_of_its_span(site, each_step, span_seconds):
-    """Recall falls from 1 to 0 after 150 s. Fewer outcomes make a longer span."""
-    times = [5 * step + 1 for step in range(60) for _ in range(each_step)]
-    joined = [{"at": at, "score": 0.9 if at < 150 else 0.1, "label": 1} for at in times]
+@pytest.mark.parametrize(("each_step", "span_seconds"), [(100, 30), (20, 150), (1, 450)])
+def test_a_trend_point_holds_the_predictions_of_its_span(site, each_step, span_seconds):
+    """Recall falls from 1 to 0 after half an hour. Fewer outcomes make a longer span."""
+    times = [30 * step + 1 for step in range(120) for _ in range(each_step)]
+    joined = [{"at": at, "score": 0.9 if at < 1800 else 0.1, "label": 1} for at in times]
     joined += [{"at": at, "score": 0.9, "label": 0} for at in times]
-    report = report_of(joined, at=298, predictions={"label": "value.label"}, labels=None)
+    paths = {"label": "value.label"}
+    report = report_of(joined, at=3598, predictions=paths, labels=None, windows=["1h", "1d"])
     site.reports = [live(report)]
     trend = site.api("view")["trend"]
     assert trend["span_seconds"] == span_seconds
-    assert trend["time"][-1] == START + 298
+    assert trend["time"][-1] == START + 3598
     for end, tp, fn in zip(trend["time"][:-1], trend["tp"], trend["fn"], strict=False):
-        held = [at for at in times if end - START - span_seconds < at <= end - START]
-        assert (tp, fn) == (sum(at < 150 for at in held), sum(at > 150 for at in held))
+        held = [at for at in times if end - START - span_seconds <= at < end - START]
+        assert (tp, fn) == (sum(at < 1800 for at in held), sum(at > 1800 for at in held))
     assert site.api("view", window="1d")["trend"]["recall"][0] is None
 
 
