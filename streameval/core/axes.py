@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from streameval.core.types import Array, Ints
+from streameval.core.tally import SLOT, Tally
+from streameval.core.types import Array, Floats, Ints
 
 
 class Axes:
@@ -30,3 +31,12 @@ class Axes:
         """The place of each key on one axis."""
         size, places = self._sizes[name], keys // self._units[name]
         return places if size is None else places % size
+
+    def sized(self, **sizes: int) -> "Axes":
+        """The same, with a size for the first axis."""
+        return Axes(**self._sizes | sizes)
+
+    def table(self, cells: Tally, *names: str) -> Floats:
+        """The sums of cells with these slots, indexed by their row and then by the named axes."""
+        slots = cells.keys[SLOT]
+        return cells.table(*((self.read(name, slots), self._sizes[name] or 0) for name in names))

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from streameval.core.bins import Grid
+from streameval.core.comparison.pairing import Ranking, Scorings, pair_up
 from streameval.core.dictionary import Term
-from streameval.core.events import Events, segment_numbers
+from streameval.core.events import Events, segment_numbers, starts_of_runs
 from streameval.core.matching import Matches
 from streameval.core.production import Production
 from streameval.core.rules import Rules, known_at
@@ -132,6 +133,13 @@ class Cases:
     ) -> None:
         self.matches, self.rules, self.classes = matches, rules, classes or {}
         self.predictions = Predictions(matches.predictions, models)
+        self._pairs: dict[Ranking, tuple[Ints, Ints]] = {}
+
+    def pairs(self, ranking: Ranking) -> tuple[Ints, Ints]:
+        """The anchor and the partner of each pair of versions that scored one id, as rows."""
+        if ranking not in self._pairs:
+            self._pairs[ranking] = self._pair_up(ranking)
+        return self._pairs[ranking]
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -153,6 +161,16 @@ class Cases:
         of_label = np.where(matches.labelled, matches.events["amount"][matches.latest_label], 0)
         saved = np.where(of_label != 0, of_label, matches.predictions["amount"])[rows]
         return np.maximum(saved, 0, dtype=np.float64), saved != 0
+
+    def _pair_up(self, ranking: Ranking) -> tuple[Ints, Ints]:
+        matches, models = self.matches, self.predictions.events["model"]
+        if not len(models) or (models == models[0]).all():
+            return np.zeros(0, np.int64), np.zeros(0, np.int64)
+        events, scored = matches.events, matches.prediction_rows
+        ids = np.cumsum(starts_of_runs(events["id_high"][scored], events["id_low"][scored]))
+        ranks = ranking.ranks(events["model"][scored], self.predictions.models)
+        scorings = Scorings(ids, events["time"][scored], ranks)
+        return pair_up(scorings, np.flatnonzero(matches.is_counted), self.rules.label_wait)
 
     def _outcomes(self, wanted: Mask, time: Ints) -> Outcomes:
         """The wanted rows with a weight above 0.

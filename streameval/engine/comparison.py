@@ -7,8 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from streameval.core.aggregates.activity import Activity
 from streameval.core.aggregates.base import InProduction
 from streameval.core.aggregates.comparisons import Pairs, Periods
+from streameval.core.aggregates.paired_scores import PairedScores
 from streameval.core.comparison.differences import (
     FEWEST_OUTCOMES,
     RISK,
@@ -21,6 +23,7 @@ from streameval.core.comparison.differences import (
 from streameval.core.comparison.pairing import is_among, name_order
 from streameval.core.comparison.periods import Span, balance, shared_periods
 from streameval.core.comparison.tables import MetricName, Table
+from streameval.core.comparison.volume import SameVolume, Sweep, same_volume, share_above
 from streameval.core.confusion import TP
 from streameval.core.dictionary import OTHER
 from streameval.core.tally import COUNT
@@ -50,13 +53,29 @@ def baseline_of(report: Report, spelling: str | None = None) -> ModelVersion | N
     return next((model for model in models if is_serving(report, model)), latest)
 
 
+def candidates(report: Report, baseline: ModelVersion) -> list[ModelVersion]:
+    """The versions that could replace the baseline, in order of name. A stopped one cannot.
+
+    A file's end is no reason to pass over a challenger that stopped before it, so in files only a
+    version that the baseline has replaced is left out.
+    """
+
+    def is_candidate(model: ModelVersion) -> bool:
+        if report.models_are_columns or is_serving(report, model):
+            return True
+        is_shadow = is_among(model.name, report.settings.shadow)
+        return report.has_ended and (is_shadow or model.first_seen >= baseline.first_seen)
+
+    return [m for m in report.models if m != baseline and m.name[0] != OTHER and is_candidate(m)]
+
+
 def comparisons(report: Report) -> list["Comparison"]:
-    """Every other version against the baseline. None while there is no baseline."""
+    """Every candidate against the baseline. None while there is no baseline."""
     baseline = baseline_of(report)
     if baseline is None:
         return []
     view, margin = View(report, baseline, report.longest_window), report.settings.compare.margin
-    others = (model for model in report.models if model != baseline and model.name[0] != OTHER)
+    others = candidates(report, baseline)
     return [Comparison(View(report, model, view.window), view, margin) for model in others]
 
 
@@ -89,7 +108,10 @@ class Comparison:
 
     @property
     def paired(self) -> bool:
-        """Whether most of the candidate's outcomes are of ids that the baseline scored too."""
+        """Whether most of either one's outcomes are of ids that the other scored too.
+
+        Columns of one table always are, since a row that one of them lacks is no random split.
+        """
         return self._pairs is not None
 
     @cached_property
@@ -141,6 +163,30 @@ class Comparison:
                 found += [WorseSegment(name, values[n], metric, each[n]) for n in worse.tolist()]
         return sorted(found, key=lambda worse: float(worse.difference.bounds[1]))
 
+    @cached_property
+    def same_volume(self) -> SameVolume | None:
+        """The candidate at the threshold that flags as large a share as the baseline does.
+
+        If they are paired, it is of the ids that both scored.
+        """
+        old, new = self._views
+        if not (new.has_scores and self.is_binary) or self.obstacle:
+            return None
+        if self.paired:
+            counts = self._counts(PairedScores)[0].of(new.subject)
+            return counts.aggregate.at_volume_of(counts.cells, rival=old.subject.codes[0])
+        histogram = new.scores.histogram
+        if self._report.joined_here:
+            # Unlabelled predictions count too: they are as much work for whoever reviews them.
+            made = new.find(Activity)
+            edges, wanted = made.aggregate.grid.bins.edges, old.made.flagged_ratio
+            mass = made.aggregate.score_weights(made.cells, -np.inf).sum(axis=0)
+        else:
+            edges, wanted = histogram.bins.edges, float(old.production.predicted_positive_ratio)
+            mass = histogram.weights.sum(axis=0)
+        sweep = Sweep(edges, share_above(mass), histogram.at(edges.tolist()).recall)
+        return same_volume(sweep, wanted, float(old.production.recall))
+
     @property
     def _report(self) -> Report:
         return self.candidate.report
@@ -174,9 +220,10 @@ class Comparison:
     def _pairs(self) -> Counts[Pairs] | None:
         anchor, partner = self._anchor_and_partner
         whole = next(c for c in self._counts(Periods) if c.aggregate.reach is None)
-        outcomes = whole.of(self.candidate.subject).cells.sums[COUNT].sum()
+        fewer = min(whole.of(view.subject).cells.sums[COUNT].sum() for view in self._views)
         for counts in (counts.of(partner) for counts in self._counts(Pairs)):
-            if counts.aggregate.tables(counts.cells, anchor.codes[0])[0].count > outcomes / 2:
+            shared = counts.aggregate.tables(counts.cells, anchor.codes[0])[0].count
+            if shared > fewer / 2 or self._report.models_are_columns:
                 return counts
         return None
 

@@ -1,6 +1,6 @@
 """An evaluation at one instant, as plain values. `view` reads numbers from them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -128,6 +128,10 @@ class Report:
     """Whether an import has put the watermark further than the topics have been read."""
     sampled_ids: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Some of each stream's ids, if a command has its input at hand. The service has none."""
+    models_are_columns: bool = False
+    """Whether the models are columns of one table, whose rows are the cases of them all."""
+    given_thresholds: Collection[str] | None = None
+    """The keys of `threshold` that the user gave, if a command has filled in others."""
     verdicts: Verdicts = field(default_factory=Verdicts)
     external_url: str | None = None
     """Where people open the page."""
@@ -156,6 +160,14 @@ class Report:
             shadows=[code for code, t in self.legend.models.items() if is_among(t.name, shadow)],
             is_whole_history=self.has_ended,
         )
+
+    def assumed_threshold(self, model: ModelVersion) -> float | None:
+        """The threshold at which a binary model version is judged, if nobody chose it."""
+        settings = self.settings
+        given = settings.threshold if self.given_thresholds is None else self.given_thresholds
+        if settings.task != "binary" or "default" in given or is_among(model.name, given):
+            return None
+        return settings.production.threshold_of(model.name)
 
     def in_window(self, window: str) -> list[Counts[Any]]:
         return [counts for counts in self.counts if counts.window.length == self.lengths[window]]

@@ -154,6 +154,11 @@ class EvaluateOptions:
         return not (self.thresholds or self.decisions or self.task == "multiclass")
 
     @property
+    def given_thresholds(self) -> list[str]:
+        """The keys of `threshold` that the options set."""
+        return [*self._own_thresholds, *(["default"] if self.thresholds else [])]
+
+    @property
     def model_columns(self) -> list[str]:
         """Where several columns are compared, the name of each as a model."""
         return [model.name for model in self.models] if len(self.models) > 1 else []

@@ -52,6 +52,11 @@ def evaluate_files(
         notes = read_files(readings, [replay.add], on_progress)
         scale = fit_scale(replay.survey, options.thresholds, options.score_range)
         report, provenance = replay.finish(options.config(layout, scale), on_progress)
+    report = replace(
+        report,
+        models_are_columns=bool(options.model_columns),
+        given_thresholds=options.given_thresholds,
+    )
     _refuse_unknown_baseline(report)
     own_notes = [
         *layout.notes,

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from streameval.core.aggregates.activity import Activity
-from streameval.core.bounds import ratio
 from streameval.core.comparison.differences import Difference, Verdict
 from streameval.core.comparison.pairing import label_of
 from streameval.core.tally import WEIGHT
@@ -41,7 +39,7 @@ def describe_comparison(comparison: Comparison) -> Document:
         "more_outcomes": _more_outcomes(comparison),
         "only": _disagreements(comparison),
         "worse_segments": _worse_segments(comparison),
-        "same_volume": _same_volume(comparison),
+        "same_volume": comparison.same_volume and comparison.same_volume._asdict(),
     }
 
 
@@ -148,32 +146,3 @@ def _worse_segments(comparison: Comparison) -> list[Document] | None:
         {"segment": w.segment, "value": w.value, "metric": w.metric, **_numbers(w.difference)}
         for w in worse
     ]
-
-
-def _same_volume(comparison: Comparison) -> Document | None:
-    """The candidate at the threshold that flags as large a share of items as the baseline does."""
-    old, new = comparison.baseline, comparison.candidate
-    if not (new.has_scores and comparison.is_binary) or comparison.obstacle:
-        return None
-    if new.report.joined_here:
-        # Unlabelled predictions count too: they are just as much work for whoever reviews them.
-        made = new.find(Activity)
-        edges = made.aggregate.grid.bins.edges
-        mass = made.aggregate.score_weights(made.cells, -math.inf).sum(axis=0)
-        wanted = old.made.flagged_ratio
-    else:
-        edges, mass = new.scores.histogram.bins.edges, new.scores.histogram.weights.sum(axis=0)
-        wanted = float(old.production.predicted_positive_ratio)
-    misfit = np.abs(ratio(mass.sum() - np.cumsum(mass)[:-1], mass.sum()) - wanted)
-    if np.isnan(misfit).any():
-        return None
-    # Of thresholds that flag the same items, the one with the fewest digits.
-    threshold = min(
-        edges[misfit == misfit.min()].tolist(), key=lambda edge: len(f"{edge:.15f}".rstrip("0"))
-    )
-    return {
-        "threshold": threshold,
-        "flagged_ratio": wanted,
-        "recall": float(new.scores.histogram.at([threshold]).recall[0]),
-        "baseline_recall": float(old.production.recall),
-    }

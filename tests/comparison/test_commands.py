@@ -6,7 +6,7 @@ import pytest
 
 from tests.replay.commands import cells, replay, streameval, write
 from tests.support.evaluating import START
-from tests.support.rivals import BY_MODEL, rivals
+from tests.support.rivals import BY_MODEL, rivals, together
 
 
 def table(rows, **recalls):
@@ -168,3 +168,45 @@ def test_bad_options(tmp_path, columns, options, words):
 def test_the_gate_on_checks(tmp_path, rows, options, status, words):
     ran = evaluate(tmp_path, table(rows, old=0.8), ["old"], "--gate", *options)
     assert (ran.status, words in ran.err) == (status, True), ran.err
+
+
+@pytest.mark.parametrize("partial", ["old", "new"])
+def test_equal_volume_is_of_the_rows_that_both_scored(tmp_path, partial):
+    rows = table(4000, old=0.8, new=0.9)
+    # One model is only asked about a third of the rows, among which positives are common.
+    asked = [row for n, row in enumerate(rows) if n % (2 if row["label"] else 8) == 0]
+    others = [row | {partial: None} for n, row in enumerate(rows) if n % (2 if row["label"] else 8)]
+    (expected,), (found,) = (
+        evaluate(tmp_path, given, ["old", "new"], "--format", "json").evaluation["comparisons"]
+        for given in (asked, asked + others)
+    )
+    same, positives = found["same_volume"], [row for row in asked if row["label"]]
+    assert (found["paired"], same) == (True, expected["same_volume"])
+    assert same["flagged_ratio"] == sum(row["old"] > 0.5 for row in asked) / len(asked)
+    caught = sum(row["new"] > same["threshold"] for row in positives)
+    assert same["recall"] == caught / len(positives)
+
+
+def test_columns_are_paired_though_they_share_few_rows_and_flag_nothing(tmp_path):
+    rows = table(1000, old=0.8, new=0.8)
+    rows[:400] = [row | {"old": None} for row in rows[:400]]
+    rows[600:] = [row | {"new": None} for row in rows[600:]]
+    options = "--threshold", "1", "--time", "at", "--format", "json"
+    (found,) = evaluate(tmp_path, rows, ["old", "new"], *options).evaluation["comparisons"]
+    assert (found["paired"], found["outcomes"]["candidate"]) == (True, 200)
+    assert (found["verdict"], found["same_volume"]) == ("undecided", None)
+
+
+@pytest.mark.parametrize(("last", "candidates"), [("m@2", []), ("m@1", ["2"])])
+def test_a_replay_leaves_out_a_replaced_version_but_judges_one_that_was_rolled_back(
+    tmp_path, last, candidates
+):
+    stream = together(
+        rivals(100, {"m@1": 0.8}),
+        rivals(2000, {"m@1": 0.8, "m@2": 0.6}, start=200, first_id=100),
+        rivals(100, {last: 0.8}, start=900, first_id=3000),
+    )
+    timed = {"time": "value.at", "time_unit": "s"}
+    streams = {"predictions": {"topic": "p"} | BY_MODEL | timed, "labels": {"topic": "l"} | timed}
+    found = replay(tmp_path, streams, p=stream[0], l=stream[1]).evaluation["comparisons"]
+    assert [each["model_version"] for each in found] == candidates

@@ -117,6 +117,23 @@ def test_the_default_baseline_is_the_longest_serving_that_still_predicts_and_is_
     assert baselines(compare={"baseline": "absent"}) == set()
 
 
+def test_a_version_that_has_stopped_is_no_candidate():
+    canary = rivals(2000, {"m@1": 0.7, "m@2": 0.9})
+    assert [each["verdict"] for each in compared(canary, windows=["5m", "1h"])] == ["better"]
+    for serving in ("m@1", "m@2"):
+        afterwards = rivals(900, {serving: 0.9}, start=200, seconds=400, first_id=2000)
+        assert compared(together(canary, afterwards), windows=["5m", "1h"]) == []
+
+
+def test_equal_volume_counts_the_predictions_that_have_no_label_yet():
+    predictions, labels = rivals(2000, {"a": 0.8, "b": 0.9})
+    waiting = [p | {"score": 0.01} for p in rivals(100, {"a": 0, "b": 0}, first_id=2000)[0]]
+    (before,), (after,) = (compared((predictions + more, labels)) for more in ([], waiting))
+    flagged = 2000 * before["same_volume"]["flagged_ratio"]
+    assert after["same_volume"]["flagged_ratio"] == pytest.approx(flagged / 2100)
+    assert after["same_volume"]["recall"] == before["same_volume"]["recall"]
+
+
 def test_segments_where_the_candidate_is_worse():
     stream = together(
         rivals(3000, {"a": 0.8, "b": 0.9}, shop="web"),

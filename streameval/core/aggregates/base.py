@@ -56,6 +56,10 @@ class Setup:
         eager = not self.rules.missing_is_negative if eager is None else eager
         return [Window(length, step, eager, self.origin) for length, step in self.steps.items()]
 
+    @property
+    def longest_window(self) -> Window:
+        return max(self.windows(), key=lambda window: window.length or np.inf)
+
 
 class Aggregate(Struct, frozen=True, omit_defaults=True):
     """One way of summing outcomes or events into cells, and of reading those cells.

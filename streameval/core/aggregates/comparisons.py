@@ -1,6 +1,6 @@
 """What two model versions are compared on: the ids that both scored, or the time both served."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar, Self
 
 import numpy as np
@@ -9,10 +9,9 @@ from streameval.core.aggregates.base import InProduction, Setup
 from streameval.core.cases import Cases
 from streameval.core.class_outcomes import actual_classes, in_cells
 from streameval.core.classes import NO_CODE
-from streameval.core.comparison.pairing import Ranking, Scorings, pair_up
+from streameval.core.comparison.pairing import Ranking
 from streameval.core.comparison.tables import Table
-from streameval.core.dictionary import Term
-from streameval.core.events import segment_numbers, starts_of_runs
+from streameval.core.events import segment_numbers
 from streameval.core.tally import FAMILY, SLOT, Entries, Tally, places_in
 from streameval.core.types import DAY, HOUR, MINUTE, Array, Ints
 from streameval.core.windows import Window, usual_step
@@ -60,14 +59,13 @@ class Pairs(Compared, frozen=True):
         return [cls(setup.production, setup.ranking, multiclass=setup.rules.task != "binary")]
 
     def windows(self, setup: Setup) -> Iterable[Window]:
-        return [_longest(setup)]
+        return [setup.longest_window]
 
     def entries(self, cases: Cases) -> Iterable[Entries]:
         matches, events = cases.matches, cases.matches.predictions
-        models = events["model"]
-        if not len(models) or (models == models[0]).all():
+        models, (anchor, partner) = events["model"], cases.pairs(self.ranking)
+        if not len(anchor):
             return
-        anchor, partner = self._pairs(cases)
         earlier = np.minimum(anchor, partner)
         has_outcome = matches.labelled[earlier] | cases.rules.missing_is_negative
         weight = matches.weight_of(anchor, labelled_as=earlier)
@@ -108,23 +106,6 @@ class Pairs(Compared, frozen=True):
         actual, old, new = np.unravel_index(np.arange(8), (2, 2, 2))
         return Table(actual, old, sums), Table(actual, new, sums)
 
-    def _pairs(self, cases: Cases) -> tuple[Ints, Ints]:
-        matches = cases.matches
-        events, scored = matches.events, matches.prediction_rows
-        ids = np.cumsum(starts_of_runs(events["id_high"][scored], events["id_low"][scored]))
-        ranks = self._ranks(events["model"][scored], cases.predictions.models)
-        scorings = Scorings(ids, events["time"][scored], ranks)
-        return pair_up(scorings, np.flatnonzero(matches.is_counted), cases.rules.label_wait)
-
-    def _ranks(self, codes: Array, terms: Mapping[int, Term]) -> Ints:
-        present = np.flatnonzero(np.bincount(codes)).tolist()
-        # The name of a final prediction may be forgotten. It ranks last.
-        named = [code for code in present if code in terms]
-        rank_of_code = np.full(present[-1] + 1, len(named))
-        named.sort(key=lambda code: self.ranking.key(terms[code].name))
-        rank_of_code[named] = np.arange(len(named))
-        return rank_of_code[codes]
-
 
 class Periods(Compared, frozen=True):
     """Outcomes by the period of their prediction, which is the family.
@@ -144,7 +125,7 @@ class Periods(Compared, frozen=True):
             return []
         wait, multiclass = setup.rules.label_wait, setup.rules.task != "binary"
         wanted: list[tuple[int, int | None]] = [(HOUR, None)]
-        if length := _longest(setup).length:
+        if length := setup.longest_window.length:
             wanted = [(max(length, wait) // _PERIODS_PER_WINDOW, None)]
         elif setup.has_events and not setup.timeless:
             # Periods that are kept for ever must be long, so a new canary needs short ones too.
@@ -156,7 +137,7 @@ class Periods(Compared, frozen=True):
         ]
 
     def windows(self, setup: Setup) -> Iterable[Window]:
-        longest = _longest(setup)
+        longest = setup.longest_window
         if self.reach is None:
             return [longest]
         step = usual_step(self.reach, setup.rules.label_wait)
@@ -192,7 +173,3 @@ def _class_digits(actual: Array, *predicted: Array) -> list[Ints]:
 def _packed(base: int, *digits: Array) -> Ints:
     whole = [digit.astype(np.int64) for digit in digits]
     return np.asarray(np.ravel_multi_index(whole, (base,) * len(digits)))
-
-
-def _longest(setup: Setup) -> Window:
-    return max(setup.windows(), key=lambda window: window.length or np.inf)

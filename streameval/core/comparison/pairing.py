@@ -5,16 +5,16 @@ Pairing every two versions would cost their square. So versions are ranked, and 
 that ranks below it.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
-from streameval.core.dictionary import Name
+from streameval.core.dictionary import Name, Term
 from streameval.core.events import expand_ranges
 from streameval.core.matching import SortedRows
-from streameval.core.types import Ints, Mask
+from streameval.core.types import Array, Ints, Mask
 
 ANCHORS = 4
 """For each id. Up to one more version than this, every two are paired."""
@@ -44,6 +44,16 @@ class Ranking(Struct, frozen=True, omit_defaults=True):
     def key(self, name: Name) -> tuple[bool, bool, tuple[str, int, str]]:
         is_baseline = self.baseline is not None and is_among(name, [self.baseline])
         return not is_baseline, is_among(name, self.shadows), name_order(name)
+
+    def ranks(self, codes: Array, terms: Mapping[int, Term]) -> Ints:
+        """The rank of each model version's code, among those given."""
+        present = np.flatnonzero(np.bincount(codes)).tolist()
+        # The name of a final prediction may be forgotten. It ranks last.
+        named = [code for code in present if code in terms]
+        rank_of_code = np.full(present[-1] + 1, len(named))
+        named.sort(key=lambda code: self.key(terms[code].name))
+        rank_of_code[named] = np.arange(len(named))
+        return rank_of_code[codes]
 
 
 def label_of(name: Name) -> str:
