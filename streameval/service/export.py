@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 RENDERING_S = 3
 """The CPU time of one rendering. It grows with a `limits.max_series` above the default."""
-SHARE = 0.2
+SHARE = 1 / 3
 """Of the interpreter's time, for the evaluations whose counts are changing, between them."""
 IDLE_SHARE, IDLE_PAUSE_S = 0.01, 2
 """For one whose counts stand still, and the least pause while it gets no events either."""
