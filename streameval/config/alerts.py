@@ -101,7 +101,7 @@ class Objectives(Section):
     """The highest share of the negatives that may be flagged."""
     min_amount_recall: Bound = None
     """The floor of recall by amount."""
-    max_flag_rate_change: Annotated[Limit, _or_default(Factor, 2)] = 2
+    max_flag_rate_change: Annotated[Limit, _or_default(Factor, 2)] = 2.0
     """By what factor the odds of being flagged may rise or fall. A warning, unless it is set."""
     scores_stuck: bool = True
     """Whether to object when one score takes over, where scores used to vary."""

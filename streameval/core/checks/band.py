@@ -42,5 +42,5 @@ class Expectation:
         rate = share_of(usual.odds * series.swing_of(series.own, row, start, end, sample.weight))
         rate = np.where((usual.size >= _FEWEST_FOR_USUAL) & (sample.count > 0), rate, np.nan)
         size = sample.size(rate, series.weights.of(row))
-        size = size / self.dispersion.at(row, ends - starts, size)
+        size = size / self.dispersion.factor(row, ends - starts)
         return Band(rate, *wilson(rate, size, Z_95))

@@ -78,6 +78,11 @@ class Watch:
         """Whether it is wrong until the labels of both classes are in."""
         return not self.cells.isdisjoint({Cell.FP, Cell.TN})
 
+    @property
+    def is_slow(self) -> bool:
+        """Whether it follows weeks, and not minutes."""
+        return Form.DECAY in self.objectives.values()
+
     def shown(self, share: float) -> float:
         """The rate that people know for a share of hits, and the other way round."""
         return 1 - share if self.is_ceiling else share

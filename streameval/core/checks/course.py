@@ -15,6 +15,8 @@ _ABOVE_TARGET, _OUT_OF_THE_FALL = 3.5, 8.0
 """The evidence that a recovery needs of being above the target, and of being unlike the fall."""
 _MANY_OUTCOMES = 1000
 """Each tenfold of this that a fall lasts is ten times the chances for a false recovery."""
+_REACH = 8
+"""A fall is looked for this many times as far back as the period that proved it."""
 _WORTH_MOVING = 3.0
 """The evidence for which an incident's start is moved, as late labels fill in its past."""
 
@@ -29,7 +31,10 @@ def likeliest_start(
     evidence: Evidence, fall: Falls, earliest: int, known: int | None = None
 ) -> int:
     """The edge from which one fall's evidence is greatest. A `known` one stays unless far worse."""
-    starts = np.arange(int(fall.end[0]) - 1, min(earliest, int(fall.end[0]) - 1) - 1, -1)
+    edges, end = evidence.series.edges, int(fall.end[0])
+    reach = edges[end] - _REACH * (edges[end] - edges[fall.start[0]])
+    first = min(max(earliest, int(edges.searchsorted(reach)) - 1), end - 1)
+    starts = np.arange(end - 1, first - 1, -1)
     weighed = evidence.weigh(replace(fall, start=starts))
     found = weighed.sample.evidence(weighed.healthy, evidence.series.weights.of(fall.row))
     found = np.where(weighed.sample.rate < weighed.target, found, -1)

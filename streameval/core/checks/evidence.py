@@ -13,6 +13,7 @@ from streameval.core.checks.check import Form
 from streameval.core.checks.forecast import Dispersion
 from streameval.core.checks.periods import Periods
 from streameval.core.checks.series import (
+    Allowance,
     Sample,
     Series,
     Usual,
@@ -38,9 +39,11 @@ _HEADROOM = 1.4
 from far above the target to just above it would open an incident by chance."""
 _FIRST_DAYS_DROP = 0.15
 """Until two days are known, a smaller drop may be an ordinary night."""
+_FEWEST_MISSES = 8
+"""A handful in a row can be one event, however rare misses are."""
 _WEEK, _FEW_OUTCOMES = 7 * DAY, 200
 """A drop is looked for in longer periods only while they hold few outcomes. Else it is decay."""
-_SHORTEST_DECAY, _LONGEST_DECAY = 9 * DAY, 14 * DAY
+_SHORTEST_DECAY, LONGEST_DECAY = 9 * DAY, 14 * DAY
 _LEVELS_TRIED, _FIRM = 96, 200
 _PART_PRIOR = 10
 """A part with fewer earlier outcomes than this is mostly expected to do as the whole did."""
@@ -162,26 +165,28 @@ class Evidence:
         weighed, length = self.weigh(falls), self._length(falls)
         sample, least = weighed.sample, self.series.weights.of(falls.row)
         size = sample.size(weighed.target, least)
-        strays = self.dispersion.at(falls.row, length, size)
+        allowed = self.dispersion.allowance(falls.row, length, size)
         if self.form in (Form.BOUND, Form.DECAY):
             # A whole week under a target is a fact, whatever the weather.
-            strays = np.where(length >= _WEEK, self.dispersion.at(falls.row, HOUR), strays)
+            hourly = self.dispersion.factor(falls.row, HOUR)
+            bursts = np.where(length >= _WEEK, hourly, allowed.bursts)
+            allowed = Allowance(bursts, allowed.wander * (length < _WEEK))
         # The usual rate is an estimate too, so a period counts for no more than its past does.
-        doubt = strays * (1 + np.nan_to_num(ratio(size, falls.usual_size), nan=np.inf))
-        under = sample.evidence(weighed.target, least)
-        under /= strays if self.form is Form.BOUND else doubt
+        doubt = 1 + np.nan_to_num(ratio(size, falls.usual_size), nan=np.inf)
+        under = sample.evidence(weighed.target, least, allowed)
+        under /= 1 if self.form is Form.BOUND else doubt
         healthy = weighed.healthy
         if self.form is not Form.DECAY:
             healthy = np.minimum(healthy, share_of(odds(weighed.target) * _HEADROOM))
-        unusual = sample.evidence(healthy, least) / doubt * (under >= self._under_target)
+        unusual = sample.evidence(healthy, least, allowed) / doubt * (under >= self._under_target)
         strength = (under if self.single_look else np.maximum(under, unusual)) - self._bar(falls)
         return np.where(self._is_allowed(falls, weighed, size), strength, -np.inf)
 
     def is_clearly_under(self, falls: Falls) -> Mask:
         """Whether falls that another objective has proven are under this one's target too."""
         weighed, least = self.weigh(falls), self.series.weights.of(falls.row)
-        strays = self.dispersion.at(falls.row, self._length(falls))
-        is_under = weighed.sample.evidence(weighed.target, least) >= UNDER_TARGET * strays
+        allowed = self.dispersion.allowance(falls.row, self._length(falls), weighed.sample.count)
+        is_under = weighed.sample.evidence(weighed.target, least, allowed) >= UNDER_TARGET
         return np.asarray(is_under & (weighed.sample.rate < falls.limit))
 
     def is_worse_than_rest(self, falls: Falls, whole: Ints) -> Mask:
@@ -201,7 +206,7 @@ class Evidence:
         pooled = ratio(size * weighed.sample.rate + rest_size * expected, size + rest_size)
         apart = size * divergence(weighed.sample.rate, pooled)
         apart += rest_size * divergence(expected, pooled)
-        bar = self._bar(falls) * self.dispersion.at(falls.row, self._length(falls))
+        bar = self._bar(falls) * self.dispersion.factor(falls.row, HOUR)
         return np.asarray((weighed.sample.rate < expected) & (apart >= bar))
 
     def with_mix_explained(self, falls: Falls, parts: Series, rows: Ints) -> Falls:
@@ -258,13 +263,14 @@ class Evidence:
             case Form.BOUND:
                 return np.asarray(sample.rate < falls.limit)
             case Form.DECAY:
-                is_allowed = (length <= _LONGEST_DECAY) | (size < _FEW_OUTCOMES)
+                is_allowed = (length <= LONGEST_DECAY) | (size < _FEW_OUTCOMES)
                 # What a sudden fall lost has had its own incident.
                 usual = self.series.own_past.between(falls.row, falls.start, falls.end)
                 return np.asarray(is_allowed & (usual.rate < weighed.target))
         is_allowed = (length <= _WEEK) | (size < _FEW_OUTCOMES)
         if self.form is Form.DROP:
             least = self.series.weights.of(falls.row)
+            is_allowed &= sample.misses >= _FEWEST_MISSES * sample.weights(least).miss
             is_large = sample.evidence(weighed.usual - _FIRST_DAYS_DROP, least) >= UNDER_TARGET
             is_allowed &= is_large | ~self.is_young[falls.row]
         return np.asarray(is_allowed)

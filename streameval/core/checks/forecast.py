@@ -1,11 +1,12 @@
 """What a series' own past says: the pattern of its week, and how far it strays from that."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from streameval.core.bounds import ratio
-from streameval.core.checks.series import Series, Totals, odds, share_of
+from streameval.core.checks.series import Allowance, Series, Totals, odds, share_of
 from streameval.core.types import DAY, HOUR, MINUTE, Array, Floats, Ints, Mask
 
 WEEK_HOURS = 168
@@ -13,38 +14,57 @@ _CLEAR = 3.5
 """Standard errors by which a pattern or a spread must stand out, so that a calm stream has none."""
 _SPREAD_LENGTHS = (5 * MINUTE, 20 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY, 3 * DAY, 7 * DAY)
 _FEWEST_PERIODS = 5
-_BURST_MARGIN = 1.5
-"""What strays by more than chance has a longer tail than its variance says."""
-_MOST_IN_AN_INCIDENT = 9
-"""In variances: three standard deviations."""
+_BURSTS_LAST = 5 * MINUTE
+"""What strays within this time is taken for bursts, and what strays more slowly for wandering."""
+_SURGE = 2
+"""The multiple of a period's typical outcomes from which its bursts are taken to grow with it."""
+_WANDER_SHARE = 0.7
+"""The estimate takes log odds to be linear, which overstates a wide wandering by about this."""
+_MOST_IN_AN_INCIDENT = 4
+"""In variances: two standard deviations."""
 _OUTLIERS, _OUTLIER_FACTOR = 2, 3
 """The largest residuals may be a fall that is not known yet, and count as thrice the next."""
 
 
 @dataclass(frozen=True, eq=False)
 class Dispersion:
-    """For each row and length of period, how many times the variance of chance its rate has."""
+    """How far each row's rate strays beyond chance, in periods of each length.
+
+    Misses that come in bursts multiply the variance of chance. A level that wanders, as with the
+    weather, adds a variance that no number of outcomes averages out.
+    """
 
     lengths: Ints
     factors: Floats
+    """Both together, as a multiple of the variance of chance in a typical period."""
+    wander: Floats
+    """The variance of the level's log odds."""
     sizes: Floats
-    """The typical outcomes in a period of each length."""
+    """The outcomes in a typical period."""
 
     @classmethod
     def none(cls, rows: int) -> "Dispersion":
-        return cls(np.array([1, 2]), np.ones((rows, 2)), np.full((rows, 2), np.inf))
+        lengths = np.array([1, _BURSTS_LAST])
+        return cls(lengths, np.ones((rows, 2)), np.zeros((rows, 2)), np.zeros((rows, 2)))
 
-    def at(self, rows: Array | int, length: Array | int, size: Floats | float = 0) -> Floats:
-        """What strays does not average out, so a period with more outcomes than usual has more."""
-        place = np.interp(
-            np.log(np.maximum(length, 1)), np.log(self.lengths), range(len(self.lengths))
-        )
-        below = np.minimum(place.astype(np.int64), len(self.lengths) - 2)
-        factor, typical = (
-            (below + 1 - place) * values[rows, below] + (place - below) * values[rows, below + 1]
-            for values in (self.factors, np.minimum(self.sizes, 1e18))
-        )
-        return np.asarray(1 + (factor - 1) * np.maximum(np.nan_to_num(ratio(size, typical)), 1))
+    def of(self, rows: Ints) -> "Dispersion":
+        return Dispersion(self.lengths, self.factors[rows], self.wander[rows], self.sizes[rows])
+
+    def factor(self, rows: Array | int, length: Array | int) -> Floats:
+        return self._at(self.factors, rows, length)
+
+    def allowance(self, rows: Array, length: Array, size: Floats) -> Allowance:
+        """A period with far more outcomes than usual may hold a far larger burst."""
+        surge = np.nan_to_num(ratio(size, _SURGE * self._at(self.sizes, rows, length)))
+        bursts = 1 + (self.factor(rows, _BURSTS_LAST) - 1) * np.maximum(surge, 1)
+        return Allowance(bursts, self._at(self.wander, rows, length))
+
+    def _at(self, values: Floats, rows: Array | int, length: Array | int) -> Floats:
+        known = np.log(self.lengths)
+        place = np.asarray(np.interp(np.log(np.maximum(length, 1)), known, range(len(known))))
+        below = np.minimum(place.astype(np.int64), len(known) - 2)
+        beyond = place - below
+        return np.asarray((1 - beyond) * values[rows, below] + beyond * values[rows, below + 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +84,7 @@ class Forecast:
     def of(self, rows: Ints, *, of_misses: bool = False) -> "Forecast":
         """That of some rows, or of their share of misses."""
         pattern = None if self.pattern is None else self.pattern[rows] ** (-1 if of_misses else 1)
-        lengths, factors, sizes = vars(self.dispersion).values()
-        return Forecast(
-            pattern, Dispersion(lengths, factors[rows], sizes[rows]), self.is_young[rows]
-        )
+        return Forecast(pattern, self.dispersion.of(rows), self.is_young[rows])
 
 
 def hour_of_week(time: Ints) -> Ints:
@@ -174,54 +191,71 @@ def _effect(hits: Floats, misses: Floats, known: Floats, group: Ints | None) -> 
 def learn_dispersion(series: Series, step: int) -> Dispersion:
     """From how far past periods of each length were from what had been expected of them."""
     rows = np.arange(len(series.is_usual))[:, None]
-    lengths = [length for length in sorted({step, 3 * step, *_SPREAD_LENGTHS}) if length >= step]
-    factors, sizes = np.ones((len(rows), len(lengths))), np.full((len(rows), len(lengths)), np.inf)
-    factor, size = factors[:, 0].copy(), sizes[:, 0].copy()
+    lengths = sorted({step, *_SPREAD_LENGTHS})
+    factors, wander, sizes = np.zeros((3, len(rows), len(lengths)))
+    factor = bursts = np.ones(len(rows))
+    variance = size = np.zeros(len(rows))
     for place, length in enumerate(lengths):
         on_grid = np.flatnonzero(series.edges % length == 0)
         is_whole = np.diff(series.edges[on_grid]) == length
         start, end = on_grid[:-1][is_whole], on_grid[1:][is_whole]
         size = size * length / lengths[max(place - 1, 0)]
         if len(start) >= _FEWEST_PERIODS:
-            found, typical = _spread(series, rows, start, end, known_to_stray=factor > 1)
-            factor, size = np.fmax(factor, found), np.where(typical > 0, typical, size)
-        factors[:, place], sizes[:, place] = factor, size
+            found = _spread(series, rows, start, end, known_to_stray=factor > 1)
+            factor, size = np.maximum(factor, found.factor), np.fmax(found.size, size * np.isnan(found.size))
+            bursts = factor if length <= _BURSTS_LAST else bursts
+            # With too few periods of this length, that of the shorter ones stands.
+            own = _WANDER_SHARE * ratio(factor - bursts, found.chance)
+            variance = np.where(np.isnan(own), variance, own)
+        factors[:, place], wander[:, place], sizes[:, place] = factor, variance, size
     # Steps under an hour are held too briefly to show what is rare.
-    shares = np.sqrt(np.minimum(np.array(lengths) / HOUR, 1))
-    factors = np.maximum(factors, 1 + (factors[:, [lengths.index(HOUR)]] - 1) * shares)
-    return Dispersion(np.array(lengths), factors, sizes)
+    hour = lengths.index(HOUR)
+    wander[:, :hour] = np.maximum(wander[:, :hour], wander[:, [hour]])
+    return Dispersion(np.array(lengths), factors, wander, sizes)
 
 
-def _spread(
-    series: Series, rows: Ints, start: Ints, end: Ints, known_to_stray: Mask
-) -> tuple[Floats, Floats]:
-    """The periods' variance over that of chance where that is clearly over 1, and their size."""
+class _Spread(NamedTuple):
+    """Of the past periods of one length. The last two are NaN with too few."""
+
+    factor: Floats
+    """Their variance over that of chance, where that is clearly over 1."""
+    chance: Floats
+    """The variance that chance gives the misses of a typical one."""
+    size: Floats
+
+
+def _spread(series: Series, rows: Ints, start: Ints, end: Ints, known_to_stray: Mask) -> _Spread:
     usual = series.usual_before(rows, start)
 
     def residuals(totals: Totals) -> tuple[Floats, Floats, Floats]:
+        """Each period's squared standard score, the variance of its misses, and its size."""
         sample = totals.between(rows, start, end)
         rate = share_of(usual.odds * series.swing_of(totals, rows, start, end, sample.weight))
         hit, miss = (each[:, None] for each in series.weights)
         size = np.nan_to_num(ratio(sample.weight, (1 - rate) * hit + rate * miss))
         is_used = (size > 0) & (usual.size >= size)
         variance = np.where(is_used, size * rate * (1 - rate) * (1 + ratio(size, usual.size)), 0)
-        return np.where(is_used, (size * (sample.rate - rate)) ** 2, 0), variance, size
+        return np.nan_to_num(ratio((size * (sample.rate - rate)) ** 2, variance)), variance, size
+
+    def mean(squares: Floats, variance: Floats) -> Floats:
+        """A period that expects under one miss says less, and its score has a long tail."""
+        weight = np.minimum(variance, 1)
+        return ratio((weight * squares).sum(axis=1), weight.sum(axis=1))
 
     squares, variance, size = residuals(series.past)
-    next_largest = np.partition(squares, -_OUTLIERS - 1, axis=1)[:, -_OUTLIERS - 1, None]
-    total = variance.sum(axis=1)
-    found = ratio(np.minimum(squares, _OUTLIER_FACTOR * next_largest).sum(axis=1), total)
-    error = ratio(np.sqrt((2 * variance**2 + variance).sum(axis=1)), total)
+    weight = np.minimum(variance, 1)
+    next_largest = np.partition(weight * squares, -_OUTLIERS - 1, axis=1)[:, -_OUTLIERS - 1, None]
+    found = mean(np.fmin(squares, ratio(_OUTLIER_FACTOR * next_largest, weight)), variance)
+    error = ratio(np.sqrt((weight**2 * np.nan_to_num(2 + ratio(1, variance))).sum(axis=1)), weight.sum(axis=1))
     # Once shorter periods are known to stray, longer ones need no proof that they do.
     is_clear = (found > 1 + _CLEAR * error) | (known_to_stray & (found > 1))
-    is_clear &= (variance > 0).sum(axis=1) >= _FEWEST_PERIODS
+    has_enough = (variance > 0).sum(axis=1) >= _FEWEST_PERIODS
+    is_clear &= has_enough
     if is_clear.any() and not series.is_usual.all():
         # On a stream that strays, incidents may be its own tail. Left out, each would make the
         # next likelier. They are capped, so that one fault does not deafen the judge.
         squares, all_variance, _ = residuals(series.everything)
-        capped = np.minimum(squares, _MOST_IN_AN_INCIDENT * found[:, None] * all_variance)
-        found = np.fmax(found, ratio(capped.sum(axis=1), all_variance.sum(axis=1)))
-    widened = 1 + _BURST_MARGIN * (found * (1 + error) - 1)
-    return np.where(is_clear, widened, 1), np.nan_to_num(
-        ratio((variance * size).sum(axis=1), total)
-    )
+        capped = np.minimum(squares, _MOST_IN_AN_INCIDENT * found[:, None])
+        found = np.fmax(found, mean(capped, all_variance))
+    typical = (np.where(has_enough, mean(each, variance), np.nan) for each in (variance, size))
+    return _Spread(np.where(is_clear, found * (1 + error), 1), *typical)

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from streameval.core.checks.band import Expectation
-from streameval.core.checks.check import WATCHES, Blackout, Form, Incident, Policy, Rate, Watch
+from streameval.core.checks.check import WATCHES, Blackout, Incident, Policy, Rate, Watch
 from streameval.core.checks.learning import Forecasts
 from streameval.core.checks.panel import Look, Panel, Statuses
 from streameval.core.checks.rates import RatePanel
@@ -158,7 +158,7 @@ class Judge:
 
     def _is_slow(self, panel: Panel) -> bool:
         has_many_rows = len(panel.table.slots) * len(panel.table.parts) > _FEW_ROWS
-        return Form.DECAY in panel.watch.objectives.values() or (panel.of_parts and has_many_rows)
+        return panel.watch.is_slow or (panel.of_parts and has_many_rows)
 
     def _note(self, incidents: Iterable[Incident]) -> None:
         self.incidents |= {incident.id: incident for incident in incidents}
@@ -256,7 +256,7 @@ def end_of_stride(time: int, step: int) -> int:
 
 
 def _interval(panel: Panel) -> int:
-    return HOUR if Form.DECAY in panel.watch.objectives.values() else panel.table.step
+    return HOUR if panel.watch.is_slow else panel.table.step
 
 
 def _watches(policy: Policy, *, of_parts: bool) -> list[Watch]:

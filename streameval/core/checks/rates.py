@@ -18,7 +18,7 @@ from streameval.core.checks.check import (
     Watch,
 )
 from streameval.core.checks.course import course_of, likeliest_start
-from streameval.core.checks.evidence import Evidence, Falls
+from streameval.core.checks.evidence import LONGEST_DECAY, Evidence, Falls
 from streameval.core.checks.forecast import Forecast, learn_dispersion, learn_pattern
 from streameval.core.checks.panel import (
     NEW_NORMAL_AFTER,
@@ -240,7 +240,7 @@ class _Judging:
         level = incident.target_level
         if form is Form.DECAY:
             level += incident.limit / 2
-        strays = float(self.dispersion.at(row, HOUR))
+        strays = float(self.dispersion.factor(row, HOUR))
         course = course_of(self.series, row, start, level, self.rows.doubt, strays)
         if form is not Form.DECAY and not incident.worsenings and incident.usual_level:
             fall = self._fall(incident.objective, row, start, proven, incident.usual_level)
@@ -252,6 +252,9 @@ class _Judging:
             measured = self._measured(incident, row, start, end)
             if self._is_failing(measured):
                 is_over = course.has_recovered and not self.policy.single_look
+                if form is Form.DECAY:
+                    latest = scene.touched(scene.look.now - LONGEST_DECAY, scene.look.now).start
+                    is_over &= self.rows.rate(row, latest, self.series.end) >= level
                 return (
                     scene.ended(measured, "recovered", scene.time_of(end)) if is_over else measured
                 )
@@ -312,6 +315,7 @@ class _Judging:
         if not sample.count:
             return incident
         swing = self.series.swing_of(self.series.own, row, start, end, sample.weight)
+        swing = np.ones(()) if self.watch.is_slow else swing
         usual, target = (
             level and shown(float(share_of(odds(level) * swing)))
             for level in (incident.usual_level, incident.target_level)
@@ -410,4 +414,5 @@ class _Judging:
 
     @cached_property
     def _is_silent(self) -> Mask:
-        return self.scene.is_silent(self.series.steps.count, self.rows.ageing.delay, windows=2)
+        delay = self.rows.ageing.delay + LONGEST_DECAY * self.watch.is_slow
+        return self.scene.is_silent(self.series.steps.count, delay, windows=2)

@@ -44,6 +44,19 @@ class Weights(NamedTuple):
         return Weights(self.hit[rows], self.miss[rows])
 
 
+class Allowance(NamedTuple):
+    """How far a period's rate may stray by more than chance."""
+
+    bursts: Floats | float = 1
+    """How many outcomes it takes to say as much as one independent outcome."""
+    wander: Floats | float = 0
+    """The variance of its true log odds around those that were expected."""
+
+
+_CHANCE_ALONE = Allowance()
+_HALVINGS = 12
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """The outcomes of an array of periods."""
@@ -96,16 +109,24 @@ class Sample:
         hit, miss = self.weights(least)
         return np.nan_to_num(ratio(self.weight, (1 - rate) * hit + rate * miss))
 
-    def evidence(self, rate: Floats, least: Weights) -> Floats:
+    def evidence(self, rate: Floats, least: Weights, allowed: Allowance = _CHANCE_ALONE) -> Floats:
         """The log-likelihood ratio that the true rate is under `rate`, or 0 if it is not under.
 
         Hits and misses count as events of their typical weights, so one heavy miss is one miss.
+        Where the level wanders, the likeliest wandering is granted, at the price of its own odds.
         """
         hit, miss = self.weights(least)
-        hits, misses = ratio(self.hits, hit), ratio(self.misses, miss)
-        expected = share_of(odds(rate) * ratio(miss, hit))
-        found = (hits + misses) * divergence(ratio(hits, hits + misses), expected)
-        return np.where(self.rate < rate, found, 0)
+        hits, misses = (ratio(w, typical * allowed.bursts) for w, typical in ((self.hits, hit), (self.misses, miss)))
+        size, expected = hits + misses, odds(rate) * ratio(miss, hit)
+        observed, price = ratio(hits, size), np.zeros(())
+        if np.any(allowed.wander):
+            low, high = np.zeros_like(size), np.maximum(np.log(expected / odds(observed)), 0)
+            for _ in range(_HALVINGS):
+                shift = (low + high) / 2
+                pays = allowed.wander * (size * share_of(expected * np.exp(-shift)) - hits) > shift
+                low, high = np.where(pays, shift, low), np.where(pays, high, shift)
+            expected, price = expected * np.exp(-low), low**2 / np.maximum(2 * allowed.wander, TINY)
+        return np.where(self.rate < rate, size * divergence(observed, share_of(expected)) + price, 0)
 
 
 class Totals:
