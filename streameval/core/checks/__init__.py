@@ -9,6 +9,7 @@
 | `learning` | when forecasts are learned afresh |
 | `ageing` | what the age of a step's labels explains of its rate |
 | `periods`, `evidence` | the periods that prove a fall |
+| `rushes` | misses that an attack added, which prove none |
 | `course` | how a known fall goes on: its start, its end and its recovery |
 | `panel`, `rates`, `stuck` | the incidents of one rate, from one look to the next |
 | `judge` | the looks, as the watermark passes |

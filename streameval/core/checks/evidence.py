@@ -5,6 +5,7 @@ known to stray. On a calm stream the divisor is 1.
 """
 
 from dataclasses import dataclass, fields, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from streameval.core.bounds import ratio
 from streameval.core.checks.check import Form
 from streameval.core.checks.forecast import Dispersion
 from streameval.core.checks.periods import Periods
+from streameval.core.checks.rushes import LONGEST_RUSH, rushes
 from streameval.core.checks.series import (
     Allowance,
     Sample,
@@ -97,6 +99,9 @@ class Evidence:
     """For each row, the edge from which its first weeks count."""
     rivals: int
     """How many rows share one allowance for false incidents."""
+    step: int
+    may_be_attacked: bool
+    """Whether the misses are positives, which someone can add many of at once."""
     single_look: bool = False
 
     def candidates(self, rows: Ints, limits: Floats, earliest: Ints, periods: Periods) -> Falls:
@@ -162,8 +167,40 @@ class Evidence:
 
     def strength(self, falls: Falls) -> Floats:
         """By how much each fall's evidence passes its bar. Under 0 it proves nothing."""
-        weighed, length = self.weigh(falls), self._length(falls)
+        weighed = self.weigh(falls)
+        strength = self._evidence(falls, weighed) - self._bar(falls)
+        if self.may_be_attacked and not self.single_look and (strength >= 0).any():
+            for row in np.unique(falls.row[strength >= 0]).tolist():
+                own = np.flatnonzero((falls.row == row) & (strength >= 0))
+                left = self._without_attacks(falls[own], row) - self._bar(falls[own])
+                strength[own] = np.minimum(strength[own], left)
+        return strength
+
+    def _without_attacks(self, falls: Falls, row: int) -> Floats:
+        """One row's evidence outside its rushes, or what goes on through every third of a period
+        that is longer than a rush."""
+        series, weighed, length = self.series, self.weigh(falls), self._length(falls)
+        usual_rate = float(np.median(weighed.healthy))
+        is_rush = rushes(series, row, int(falls.start.min()), usual_rate, self.step)
+        calm = running(series.steps.sums[:, [row]] * ~is_rush)
+        sample = Sample(between(calm, 0, falls.start, falls.end))
+        outside = self._evidence(falls, replace(weighed, sample=sample))
+        cuts = series.edges.searchsorted(
+            series.edges[falls.start] + length * np.arange(4)[:, None] // 3
+        )
+        thirds = [replace(falls, start=start, end=end) for start, end in pairwise(cuts)]
+        weakest = np.min(
+            [self._evidence(third, self.weigh(third), whole=falls) for third in thirds], axis=0
+        )
+        return np.maximum(outside, 3 * weakest * (length >= 2 * LONGEST_RUSH * self.step))
+
+    def _evidence(self, falls: Falls, weighed: Weighed, whole: Falls | None = None) -> Floats:
+        """Against the target itself, or against the usual rate if that is more.
+
+        A piece of a `whole` period is allowed what that is.
+        """
         sample, least = weighed.sample, self.series.weights.of(falls.row)
+        length = self._length(whole or falls)
         size = sample.size(weighed.target, least)
         allowed = self.dispersion.allowance(falls.row, length, size)
         if self.form in (Form.BOUND, Form.DECAY):
@@ -176,11 +213,11 @@ class Evidence:
         under = sample.evidence(weighed.target, least, allowed)
         under /= 1 if self.form is Form.BOUND else doubt
         healthy = weighed.healthy
-        if self.form is not Form.DECAY:
+        if self.form in (Form.BOUND, Form.DROP):
             healthy = np.minimum(healthy, share_of(odds(weighed.target) * _HEADROOM))
         unusual = sample.evidence(healthy, least, allowed) / doubt * (under >= self._under_target)
-        strength = (under if self.single_look else np.maximum(under, unusual)) - self._bar(falls)
-        return np.where(self._is_allowed(falls, weighed, size), strength, -np.inf)
+        found = under if self.single_look else np.maximum(under, unusual)
+        return np.asarray(found if whole else found * self._is_allowed(falls, weighed, size))
 
     def is_clearly_under(self, falls: Falls) -> Mask:
         """Whether falls that another objective has proven are under this one's target too."""
@@ -243,10 +280,12 @@ class Evidence:
 
     @property
     def _under_target(self) -> float:
-        """Decay is so slow that by the time it was clearly under, it would be far under."""
+        """Decay is so slow that by the time it was clearly under, it would be far under. A factor
+        is so wide a limit that a period near it is news too."""
         if self.form is Form.DECAY:
             return 1e-6
-        return _SINGLE_LOOK_BAR if self.single_look else UNDER_TARGET
+        is_lenient = self.single_look or self.form is Form.FACTOR
+        return _SINGLE_LOOK_BAR if is_lenient else UNDER_TARGET
 
     def _length(self, falls: Falls) -> Ints:
         return self.series.edges[falls.end] - self.series.edges[falls.start]

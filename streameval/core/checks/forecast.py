@@ -202,7 +202,10 @@ def learn_dispersion(series: Series, step: int) -> Dispersion:
         size = size * length / lengths[max(place - 1, 0)]
         if len(start) >= _FEWEST_PERIODS:
             found = _spread(series, rows, start, end, known_to_stray=factor > 1)
-            factor, size = np.maximum(factor, found.factor), np.fmax(found.size, size * np.isnan(found.size))
+            factor, size = (
+                np.maximum(factor, found.factor),
+                np.fmax(found.size, size * np.isnan(found.size)),
+            )
             bursts = factor if length <= _BURSTS_LAST else bursts
             # With too few periods of this length, that of the shorter ones stands.
             own = _WANDER_SHARE * ratio(factor - bursts, found.chance)
@@ -246,7 +249,9 @@ def _spread(series: Series, rows: Ints, start: Ints, end: Ints, known_to_stray: 
     weight = np.minimum(variance, 1)
     next_largest = np.partition(weight * squares, -_OUTLIERS - 1, axis=1)[:, -_OUTLIERS - 1, None]
     found = mean(np.fmin(squares, ratio(_OUTLIER_FACTOR * next_largest, weight)), variance)
-    error = ratio(np.sqrt((weight**2 * np.nan_to_num(2 + ratio(1, variance))).sum(axis=1)), weight.sum(axis=1))
+    error = ratio(
+        np.sqrt((weight**2 * np.nan_to_num(2 + ratio(1, variance))).sum(axis=1)), weight.sum(axis=1)
+    )
     # Once shorter periods are known to stray, longer ones need no proof that they do.
     is_clear = (found > 1 + _CLEAR * error) | (known_to_stray & (found > 1))
     has_enough = (variance > 0).sum(axis=1) >= _FEWEST_PERIODS

@@ -31,6 +31,7 @@ from streameval.core.checks.panel import (
 from streameval.core.checks.rows import RateRows
 from streameval.core.checks.series import odds, share_of
 from streameval.core.checks.table import StepTable
+from streameval.core.timeline.cells import Cell
 from streameval.core.types import DAY, HOUR, Ints, Mask
 
 _YOUNG_FOR = 2 * DAY
@@ -367,6 +368,8 @@ class _Judging:
             is_young=self.panel.forecast.is_young,
             accepted_since=self.scene.accepted_since,
             rivals=max(len(self.panel.table.parts) - 1, 1) if self.panel.of_parts else 1,
+            step=self.policy.step,
+            may_be_attacked=not self.watch.cells.isdisjoint({Cell.FN, Cell.FN_AMOUNT}),
             single_look=self.policy.single_look,
         )
 

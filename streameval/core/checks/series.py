@@ -116,7 +116,10 @@ class Sample:
         Where the level wanders, the likeliest wandering is granted, at the price of its own odds.
         """
         hit, miss = self.weights(least)
-        hits, misses = (ratio(w, typical * allowed.bursts) for w, typical in ((self.hits, hit), (self.misses, miss)))
+        hits, misses = (
+            ratio(w, typical * allowed.bursts)
+            for w, typical in ((self.hits, hit), (self.misses, miss))
+        )
         size, expected = hits + misses, odds(rate) * ratio(miss, hit)
         observed, price = ratio(hits, size), np.zeros(())
         if np.any(allowed.wander):
@@ -126,7 +129,9 @@ class Sample:
                 pays = allowed.wander * (size * share_of(expected * np.exp(-shift)) - hits) > shift
                 low, high = np.where(pays, shift, low), np.where(pays, high, shift)
             expected, price = expected * np.exp(-low), low**2 / np.maximum(2 * allowed.wander, TINY)
-        return np.where(self.rate < rate, size * divergence(observed, share_of(expected)) + price, 0)
+        return np.where(
+            self.rate < rate, size * divergence(observed, share_of(expected)) + price, 0
+        )
 
 
 class Totals:
