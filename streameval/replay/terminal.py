@@ -10,16 +10,15 @@ from rich.text import Text
 
 from streameval.config.values import instant_text
 from streameval.core.advice import number_text
-from streameval.core.comparison.pairing import label_of
 from streameval.core.confusion import FN, Confusion
 from streameval.core.tally import COUNT
-from streameval.engine.comparison import comparisons
 from streameval.engine.past.period import Period
 from streameval.engine.past.spans import Span
 from streameval.engine.problems import problems_of
 from streameval.engine.report import Report
 from streameval.engine.view import View, views
 from streameval.replay.class_tables import class_paragraphs
+from streameval.replay.comparison_tables import comparison_paragraphs
 from streameval.replay.formatting import (
     MOST_ROWS,
     bounds_text,
@@ -31,7 +30,6 @@ from streameval.replay.formatting import (
 from streameval.replay.periods import periods_of
 from streameval.replay.segments import shortfall
 from streameval.serving.catalogue.scores import SCORES
-from streameval.serving.comparison import Document, describe_comparison
 from streameval.serving.incidents import describe_incidents
 from streameval.serving.page.provenance import Provenance, all_first, no_times_note
 from streameval.sources.files.messages import printable
@@ -62,8 +60,7 @@ def paragraphs(report: Report, provenance: Provenance) -> Iterator[RenderableTyp
             yield from _view(view) if view.is_binary else class_paragraphs(view)
         else:
             yield Text(f"No outcomes; {count_text(view.predictions)} predictions made.")
-    for comparison in comparisons(report):
-        yield from _comparison(describe_comparison(comparison))
+    yield from comparison_paragraphs(report)
 
 
 def _periods(report: Report, span: Span) -> Iterator[RenderableType]:
@@ -167,33 +164,6 @@ def _view(view: View | Period) -> Iterator[RenderableType]:
         worst_matrices = Confusion(matrices.sums[..., worst])
         yield _matrices(name, [values[i] for i in worst], worst_matrices, betas)
         yield Text(f"The worst {MOST_ROWS} of {len(values):,} values; --format json has all.")
-
-
-def _comparison(found: Document) -> Iterator[RenderableType]:
-    def line(title: str, row: Document) -> list[str]:
-        change, lower, upper = (f"{row[key]:+.4f}" for key in ("difference", "lower", "upper"))
-        changes = [] if math.isnan(row["difference"]) else [change, f"{lower} to {upper}"]
-        return [title, ratio_text(row["baseline"]), ratio_text(row["candidate"]), *changes]
-
-    new, old = (
-        label_of((found[model], found[version]))
-        for model, version in (("model", "model_version"), ("baseline_model", "baseline_version"))
-    )
-    yield Text(printable(f"== {new} against {old}: {found['verdict']} =="), "bold cyan")
-    yield Text(f"{printable(found['summary'])}\n{found['basis']}")
-    header = [old, new, "difference", "95% bounds"]
-    yield table(["", *header], (line(metric, found[metric]) for metric in found["metrics"]))
-    if only := found["only"]:
-        yield table(
-            ["only by", old, new],
-            ([kind.replace("_", " "), *map(count_text, by.values())] for kind, by in only.items()),
-        )
-    if worse := (found["worse_segments"] or [])[:MOST_ROWS]:
-        rows = (line(f"{w['metric']}, {w['segment']} {w['value']}", w) for w in worse)
-        yield table(["worse in", *header], rows)
-    if same := found["same_volume"]:
-        at = f"At {number_text(same['threshold'])}, {new} flags as much as {old}"
-        yield Text(printable(f"{at}, with recall {ratio_text(same['recall'])}."))
 
 
 def _money_rows(view: View | Period) -> Iterator[Sequence[str]]:

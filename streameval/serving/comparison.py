@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from streameval.core.advice import number_text
 from streameval.core.comparison.differences import Difference, Verdict
 from streameval.core.comparison.pairing import label_of
 from streameval.core.tally import WEIGHT
@@ -26,6 +27,7 @@ def describe_comparison(comparison: Comparison) -> Document:
         "paired": comparison.paired,
         "verdict": str(comparison.verdict),
         "reason": reason(comparison),
+        "headline": headline(comparison),
         "summary": summary(comparison),
         "basis": basis(comparison),
         "margin": comparison.margin,
@@ -43,8 +45,38 @@ def describe_comparison(comparison: Comparison) -> Document:
     }
 
 
+def describe_briefly(comparison: Comparison) -> Document:
+    """A candidate's row in the table of them all."""
+    candidate = comparison.candidate
+    return {
+        "candidate": label_of(candidate.subject.name),
+        "model": candidate.model,
+        "model_version": candidate.version,
+        "verdict": str(comparison.verdict),
+        "headline": headline(comparison),
+        **{metric: _numbers(found) for metric, found in comparison.differences.items()},
+        "same_volume": comparison.same_volume and comparison.same_volume._asdict(),
+    }
+
+
+def headline(comparison: Comparison) -> str:
+    """The verdict in a few words. A bare "Worse" is of a model that has nothing to offer."""
+    if comparison.verdict == Verdict.WORSE:
+        same = comparison.same_volume
+        if _gains(comparison):
+            return "A trade-off"
+        if same and same.is_matched and same.recall > same.baseline_recall - comparison.margin:
+            return "Worse at this threshold"
+    return str(comparison.verdict).replace("_", " ").capitalize()
+
+
 def summary(comparison: Comparison) -> str:
-    """The verdict in a sentence."""
+    """The verdict in a sentence, and then what a reader needs to take it rightly."""
+    sentences = _verdict(comparison), _trade_off(comparison)
+    return " ".join(filter(None, [*sentences, _assumed(comparison), _at_equal_volume(comparison)]))
+
+
+def _verdict(comparison: Comparison) -> str:
     new, old = (label_of(view.subject.name) for view in (comparison.candidate, comparison.baseline))
     if comparison.verdict == Verdict.UNDECIDED:
         return f"{new} against {old} is undecided: {reason(comparison)}."
@@ -59,6 +91,56 @@ def summary(comparison: Comparison) -> str:
             findings.append(f"{metric} is at most {_points(-lower, math.ceil)} lower")
     verdict = str(comparison.verdict).replace("_", " ")
     return f"{new} is {verdict} than {old}: its {', and its '.join(findings)}."
+
+
+def _gains(comparison: Comparison) -> dict[str, float]:
+    """The metrics that are shown to be higher, each with the least that it gains."""
+    lower = {metric: float(found.bounds[0]) for metric, found in comparison.differences.items()}
+    return {metric: least for metric, least in lower.items() if least > 0}
+
+
+def _trade_off(comparison: Comparison) -> str | None:
+    if comparison.verdict != Verdict.WORSE or not (gains := _gains(comparison)):
+        return None
+    higher = [f"{m} is at least {_points(least, math.floor)} higher" for m, least in gains.items()]
+    return f"That is a trade-off, since its {', and its '.join(higher)}."
+
+
+def _assumed(comparison: Comparison) -> str | None:
+    """Names the thresholds that nobody chose."""
+    report = comparison.candidate.report
+    assumed = {
+        label_of(view.subject.name): number_text(threshold)
+        for view in (comparison.candidate, comparison.baseline)
+        if (threshold := report.assumed_threshold(view.subject)) is not None
+    }
+    if not assumed or comparison.obstacle:
+        return None
+    if len(assumed) == 2 and len(shared := set(assumed.values())) == 1:
+        return f"Both are judged at an assumed threshold of {shared.pop()}."
+    each = (f"{name} is judged at an assumed threshold of {at}" for name, at in assumed.items())
+    return f"{', and '.join(each)}."
+
+
+def _at_equal_volume(comparison: Comparison) -> str | None:
+    if (same := comparison.same_volume) is None:
+        return None
+    new, old = (label_of(view.subject.name) for view in (comparison.candidate, comparison.baseline))
+    threshold, wanted = number_text(same.threshold), _percent(same.flagged_ratio)
+    if not same.is_matched:
+        return f"No threshold makes {new} flag {wanted} of cases, as {old} does."
+    return (
+        f"At a threshold of {threshold}, {new} flags as much as {old} ({wanted} of cases), and "
+        f"its recall is {_percent(same.recall)} against {_percent(same.baseline_recall)}."
+    )
+
+
+def _percent(share: float) -> str:
+    """
+    >>> _percent(0.4781), _percent(0.00021)
+    ('47.8%', '0.021%')
+    """
+    return f"{100 * share:.2g}%" if share < 0.01 else f"{share:.1%}"
 
 
 def reason(comparison: Comparison) -> str | None:

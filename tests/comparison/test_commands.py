@@ -50,6 +50,53 @@ def test_the_terminal_and_the_saved_page_give_the_verdict(tmp_path):
     assert "new is better than old" in page.read_text()
 
 
+def timid(rows):
+    """Adds a model that ranks as `new` does, and flags only the surest cases at 0.5."""
+    return [row | {"timid": row["new"] * 0.8} for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("options", "headline", "assumed"),
+    [
+        ([], "A trade-off", "Both are judged at an assumed threshold of 0.5."),
+        (["--model-threshold", "old=0.5"], "A trade-off", "timid is judged at an assumed"),
+        (["--threshold", "0.5", "--metric", "recall"], "Worse at this threshold", None),
+    ],
+)
+def test_a_better_ranking_at_a_poor_threshold_is_no_bare_worse(
+    tmp_path, options, headline, assumed
+):
+    rows = timid(table(3000, old=0.8, new=0.9))
+    ran = evaluate(tmp_path, rows, ["old", "timid"], "--format", "json", "--gate", *options)
+    (found,) = json.loads(ran.out)["evaluations"][0]["comparisons"]
+    summary, same = found["summary"], found["same_volume"]
+    assert (found["verdict"], found["headline"], ran.status) == ("worse", headline, 3)
+    assert ("trade-off, since its precision" in summary) == (headline == "A trade-off")
+    assert assumed in summary if assumed else "assumed" not in summary
+    assert same["recall"] > same["baseline_recall"]
+    assert f"recall is {same['recall']:.1%} against {same['baseline_recall']:.1%}." in ran.err
+
+
+def test_tied_scores_give_no_result_at_equal_volume(tmp_path):
+    rows = [row | {"rule": int(row["new"] > 0.7)} for row in table(3000, old=0.8, new=0.9)]
+    (found,) = evaluate(tmp_path, rows, ["old", "rule"], "--format", "json").evaluation[
+        "comparisons"
+    ]
+    assert "No threshold makes rule flag" in found["summary"]
+
+
+def test_the_terminal_ends_with_one_table_of_three_models(tmp_path):
+    rows = timid(table(3000, old=0.8, new=0.9, bad=0.6))
+    out = evaluate(tmp_path, rows, ["old", "timid", "bad"]).out
+    lines = [line.split() for line in out.partition("== all models against old ==")[2].splitlines()]
+    assert [line[:2] for line in lines[-3:]] == [
+        ["old", "baseline"],
+        ["bad", "worse"],
+        ["timid", "a"],
+    ]
+    assert "all models" not in evaluate(tmp_path, rows, ["old", "bad"]).out
+
+
 def test_a_row_is_rejected_once_and_counts_for_the_columns_that_it_has(tmp_path):
     rows = table(100, old=0.8, new=0.8)
     rows[0]["label"], rows[1]["new"], rows[2]["new"], rows[3]["old"] = "maybe", None, "x", None

@@ -7,6 +7,9 @@ import numpy as np
 from streameval.core.bounds import ratio
 from streameval.core.types import Floats
 
+# Of the baseline's volume. A larger gap in volume would explain a difference in recall by itself.
+_TOLERANCE = 0.05
+
 
 class Sweep(NamedTuple):
     """What a candidate would do at each of many thresholds."""
@@ -19,8 +22,9 @@ class Sweep(NamedTuple):
 class SameVolume(NamedTuple):
     threshold: float
     flagged_ratio: float
-    """The baseline's. Tied scores can keep the candidate from matching it."""
-    candidate_flagged_ratio: float
+    """The baseline's."""
+    is_matched: bool
+    """Whether the candidate flags about as much there. Many tied scores can prevent it."""
     recall: float
     baseline_recall: float
 
@@ -45,7 +49,7 @@ def same_volume(candidate: Sweep, flagged_ratio: float, recall: float) -> SameVo
     return SameVolume(
         threshold=edges[best],
         flagged_ratio=flagged_ratio,
-        candidate_flagged_ratio=float(flagged[best]),
+        is_matched=bool(misfit[best] <= _TOLERANCE * flagged_ratio),
         recall=float(caught[best]),
         baseline_recall=recall,
     )

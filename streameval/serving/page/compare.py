@@ -1,4 +1,4 @@
-"""`/api/v1/compare`: a candidate against a baseline."""
+"""`/api/v1/compare` and `/api/v1/candidates`: one candidate against a baseline, or them all."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,10 +7,16 @@ from starlette.responses import JSONResponse, Response
 
 from streameval.config.compare import checked_margin
 from streameval.core.comparison.pairing import is_among, label_of
-from streameval.engine.comparison import Comparison, baseline_of, comparisons, contenders
-from streameval.engine.report import Report
+from streameval.engine.comparison import (
+    Comparison,
+    baseline_of,
+    candidates,
+    comparisons,
+    contenders,
+)
+from streameval.engine.report import ModelVersion, Report
 from streameval.engine.view import View
-from streameval.serving.comparison import Document, describe_comparison
+from streameval.serving.comparison import Document, describe_briefly, describe_comparison
 from streameval.serving.page.selection import NoSuchViewError, select_report
 
 
@@ -33,6 +39,27 @@ def answer_compare(reports: Sequence[Report], query: Mapping[str, str]) -> Docum
     }
 
 
+def answer_candidates(reports: Sequence[Report], query: Mapping[str, str]) -> Document:
+    """Every candidate's verdict. `baseline` is None where no version can be it."""
+    given = {key: value for key, value in query.items() if value}
+    report = select_report(reports, given)
+    baseline = _baseline(report, given) if "baseline" in given else baseline_of(report)
+    if baseline is None:
+        return {"baseline": None, "candidates": []}
+    view, margin = View(report, baseline, report.longest_window), report.settings.compare.margin
+    return {
+        "baseline": label_of(baseline.name),
+        "baseline_model": view.model,
+        "baseline_version": view.version,
+        "metrics": report.settings.compared_metrics,
+        "macro": not view.is_binary,
+        "candidates": [
+            describe_briefly(Comparison(View(report, model, view.window), view, margin))
+            for model in candidates(report, baseline)
+        ],
+    }
+
+
 def every_comparison(report: Report) -> list[Mapping[str, str]]:
     names = [label_of(each.candidate.subject.name) for each in comparisons(report)]
     query = {"evaluation": report.name}
@@ -40,24 +67,34 @@ def every_comparison(report: Report) -> list[Mapping[str, str]]:
 
 
 def _select(report: Report, query: Mapping[str, str]) -> tuple[View, View]:
-    """The candidate and the baseline. The default candidate is the version that began last."""
-    models = contenders(report)
-    known = ", ".join(repr(label_of(model.name)) for model in models)
-    choices = f"choose from {known}" if models else "this evaluation has no versions to compare"
-    baseline = baseline_of(report, query.get("baseline"))
-    if baseline is None:
-        wanted = query.get("baseline", report.settings.compare.baseline)
-        lacking = f"no baseline {wanted!r}" if wanted else "no version can be the baseline"
-        raise NoSuchViewError(f"{lacking}; {choices}")
-    wanted = query.get("candidate")
-    named = [model for model in models if wanted is None or is_among(model.name, [wanted])]
+    """The candidate and the baseline. A version that has stopped must be asked for by name."""
+    baseline, wanted = _baseline(report, query), query.get("candidate")
+    serving = candidates(report, baseline)
+    named = [m for m in contenders(report) if wanted is None or is_among(m.name, [wanted])]
     if not named:
-        raise NoSuchViewError(f"no candidate {wanted!r}; {choices}")
+        raise NoSuchViewError(f"no candidate {wanted!r}; {_choices(report)}")
     if named == [baseline]:
-        raise NoSuchViewError(f"{label_of(baseline.name)!r} is the baseline itself; {choices}")
-    candidate = max((m for m in reversed(named) if m != baseline), key=lambda m: m.first_seen)
+        name = label_of(baseline.name)
+        raise NoSuchViewError(f"{name!r} is the baseline itself; {_choices(report)}")
+    if wanted is None and not serving:
+        raise NoSuchViewError(f"every version but the baseline has stopped; {_choices(report)}")
+    others = (model for model in reversed(named) if model != baseline)
+    candidate = max(others, key=lambda model: (model in serving, model.first_seen))
     window = report.longest_window
     return View(report, candidate, window), View(report, baseline, window)
+
+
+def _baseline(report: Report, query: Mapping[str, str]) -> ModelVersion:
+    if baseline := baseline_of(report, query.get("baseline")):
+        return baseline
+    wanted = query.get("baseline", report.settings.compare.baseline)
+    lacking = f"no baseline {wanted!r}" if wanted else "no version can be the baseline"
+    raise NoSuchViewError(f"{lacking}; {_choices(report)}")
+
+
+def _choices(report: Report) -> str:
+    known = ", ".join(repr(label_of(model.name)) for model in contenders(report))
+    return f"choose from {known}" if known else "this evaluation has no versions to compare"
 
 
 def _curve(view: View) -> Document | None:

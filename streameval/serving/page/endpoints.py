@@ -9,7 +9,7 @@ from streameval.core.types import Floats
 from streameval.engine.report import Report
 from streameval.engine.view import View, views
 from streameval.serving.incidents import list_incidents
-from streameval.serving.page.compare import answer_compare, every_comparison
+from streameval.serving.page.compare import answer_candidates, answer_compare, every_comparison
 from streameval.serving.page.confusions import commonest_confusions
 from streameval.serving.page.examples import answer_examples
 from streameval.serving.page.periods import answer_cohorts, answer_timeline, describe_period
@@ -21,7 +21,7 @@ Query = Mapping[str, str]
 _SAVED_VALUES, _SAVED_CLASSES = 12, 30
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Endpoint:
     """`GET /api/v1/NAME`."""
 
@@ -113,6 +113,12 @@ ENDPOINTS = [
         answer_examples,
         [*OF_VIEW, *OF_PART, "cell", "actual", "predicted", "right_by", "format"],
         _saved_examples,
+    ),
+    Endpoint(
+        "candidates",
+        answer_candidates,
+        ["evaluation", "baseline"],
+        lambda report: [{"evaluation": report.name}],
     ),
     Endpoint(
         "compare",

@@ -47,7 +47,7 @@ def test_the_card_shows_the_chosen_candidate(site, page, report, axe):
     site.show(page, report, candidate="m@2")
     card, found = page.locator("#verdict"), site.api("compare", candidate="m@2")
     expect(card.locator(".sentence")).to_have_text(found["summary"])
-    expect(card.get_by_role("row", name="Recall")).to_contain_text(
+    expect(card.locator(".differences").get_by_role("row", name="Recall")).to_contain_text(
         f"+{100 * found['recall']['difference']:.1f}"
     )
     caught = card.get_by_role("row", name="Positives caught").locator("td")
@@ -58,6 +58,37 @@ def test_the_card_shows_the_chosen_candidate(site, page, report, axe):
     expect(card.locator(".sentence")).to_contain_text(f"{MARKUP}@3 is")
     expect(card.get_by_role("rowheader", name="Recall, shop app")).to_be_visible()
     assert violations(page, axe) == []
+
+
+def test_the_card_judges_the_model_on_view_and_one_table_shows_them_all(site, page, axe):
+    stream = rivals(3000, {"a": 0.8, "bad": 0.6, "good": 0.9})
+    site.show(page, report_of(*stream, predictions=BY_MODEL), candidate="good")
+    card = page.locator("#verdict")
+    expect(card.locator("header")).to_contain_text("Should good be promoted?Better")
+    page.get_by_label("Model", exact=True).select_option("bad")
+    expect(card.locator("header")).to_contain_text("Should it be promoted?Worse")
+
+    page.emulate_media(media="print")
+    rows = card.get_by_role("group", name="All models").locator("tbody tr")
+    expect(rows).to_contain_text(["aBaseline", "badWorse", "goodBetter"], use_inner_text=False)
+    expect(rows.last).to_be_visible()
+    page.emulate_media(media="screen")
+    assert violations(page, axe) == []
+    card.get_by_role("link", name="good").click()
+    expect(card.locator("header")).to_contain_text("Should it be promoted?Better")
+
+
+def test_a_finished_rollout_asks_nothing_about_the_retired_version(site, page):
+    stream = together(
+        rivals(2000, {"m@1": 0.7, "m@2": 0.9}),
+        rivals(900, {"m@2": 0.9}, start=200, seconds=400, first_id=2000),
+    )
+    site.show(page, report_of(*stream, predictions=BY_MODEL, windows=["5m", "1h"]), version="1")
+    expect(page.locator("#verdict")).to_have_text("Not a candidateThis version has stopped.")
+    page.get_by_label("Version").select_option("2")
+    expect(page.locator("#verdict")).to_be_hidden()
+    assert "has stopped" in site.api("compare", 404)["error"]
+    assert site.api("compare", candidate="m@1")["verdict"] == "worse"
 
 
 def test_an_unknown_candidate_can_be_reset_and_one_model_has_no_card(site, page, report):

@@ -1,22 +1,29 @@
 // A candidate beside the baseline: the verdict, the differences, and where the two part ways.
 
+import { linkTo } from "./address.js";
 import { IS_LIVE, PRODUCTION, ask } from "./data.js";
 import { html, svg } from "./dom.js";
 import { DASH, amount, percent, plainPercent, shownName } from "./format.js";
 import { chart, dot, legend, rule, trace } from "./plot.js";
 
 const TITLES = { recall: "Recall", precision: "Precision", f1: "F1", accuracy: "Accuracy" };
-const BADGES = {
-  better: ["good", "Better"],
-  no_worse: ["good", "No worse"],
-  worse: ["bad", "Worse"],
-  undecided: ["", "Undecided"],
-};
+const TONES = { better: "good", no_worse: "good", worse: "bad", undecided: "" };
+const VARIES = "varies";
 const WORSE_SEGMENTS_SHOWN = 8;
 
 function points(change) {
   if (change === null) return DASH;
   return `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(1)}`;
+}
+
+function metricTitle(name, macro) {
+  return TITLES[name] + (macro && name !== "accuracy" ? ", macro" : "");
+}
+
+/** A worse verdict that has another side to it is a warning. */
+function badge({ verdict, headline }) {
+  const tone = verdict === "worse" && headline !== "Worse" ? "warn" : TONES[verdict];
+  return html.span({ class: `badge ${tone}` }, headline);
 }
 
 function columns(...titles) {
@@ -69,11 +76,10 @@ function differenceTable(heading, rows, margin) {
 
 function differences(comparison) {
   const { metrics, margin, macro } = comparison;
-  const title = (name) => TITLES[name] + (macro && name !== "accuracy" ? ", macro" : "");
   return [
     differenceTable(
       "Metric",
-      metrics.map((name) => [title(name), comparison[name]]),
+      metrics.map((name) => [metricTitle(name, macro), comparison[name]]),
       margin,
     ),
     legend(
@@ -97,21 +103,6 @@ function disagreements({ only }) {
     html.table(
       columns("Where they disagree", "Baseline only", "Candidate only"),
       html.tbody(Object.entries(only).map(line)),
-    )
-  );
-}
-
-function sameVolume({ same_volume: same }) {
-  return (
-    same &&
-    html.p(
-      "To flag as much as the baseline does, ",
-      percent(same.flagged_ratio),
-      ", the candidate needs a threshold of ",
-      html.b(String(same.threshold)),
-      ". Its recall there is ",
-      html.b(percent(same.recall)),
-      `, against the baseline’s ${percent(same.baseline_recall)}.`,
     )
   );
 }
@@ -155,50 +146,126 @@ function curves({ curves }) {
       Object.entries(curves).map(marks),
     ),
     legend(["line baseline", "Baseline"], ["line", "Candidate"], ["point", PRODUCTION.title]),
+    html.p({ class: "hint" }, "Each curve is of all the cases that its model scored."),
   );
 }
 
-function comparisonCard({ wanted }, comparison) {
-  if (!comparison) return null;
-  if (comparison.refusal) {
+function isOnView({ pair }, model, version) {
+  return pair?.model === model && pair?.version === version;
+}
+
+/** With several candidates, a row for each and one for the baseline. */
+function allModels(scene, { baseline, baseline_model, baseline_version, candidates, metrics, macro }) {
+  if (candidates.length < 2) return null;
+  const hasVolumes = candidates.some(({ same_volume }) => same_volume?.is_matched);
+  const line = (name, model, version, verdict, cells) =>
+    html.tr(
+      { "data-key": name, "aria-current": isOnView(scene, model, version) && "true" },
+      html.th({ scope: "row" }, html.a({ href: linkTo({ model, version, candidate: null }) }, html.bdi(name))),
+      html.td(verdict),
+      cells.map((cell) => html.td(cell)),
+    );
+  const beside = (value, change) => [percent(value), " ", change !== null && html.small(points(change))];
+  const atEqualVolume = (same) => (same?.is_matched ? beside(same.recall, same.recall - same.baseline_recall) : DASH);
+  // The baseline has no one value if the candidates meet it on different cases.
+  const ofBaseline = (metric) => {
+    const values = new Set(candidates.map((row) => percent(row[metric].baseline)));
+    return values.size === 1 ? [...values][0] : VARIES;
+  };
+  const ofCandidate = (row) =>
+    line(row.candidate, row.model, row.model_version, badge(row), [
+      ...metrics.map((metric) => beside(row[metric].candidate, row[metric].difference)),
+      ...(hasVolumes ? [atEqualVolume(row.same_volume)] : []),
+    ]);
+  const titles = metrics.map((name) => metricTitle(name, macro));
+  return html.div(
+    { class: "all-models", tabindex: 0, role: "group", "aria-label": "All models" },
+    html.table(
+      columns("All models", "Verdict", ...titles, ...(hasVolumes ? ["Recall at equal volume"] : [])),
+      html.tbody(
+        line(baseline, baseline_model, baseline_version, "Baseline", [
+          ...metrics.map(ofBaseline),
+          ...(hasVolumes ? [""] : []),
+        ]),
+        candidates.map(ofCandidate),
+      ),
+    ),
+    html.p(
+      { class: "hint" },
+      "Beside each number is its difference from the baseline, in points.",
+      metrics.map(ofBaseline).includes(VARIES) &&
+        " The candidates meet the baseline on different cases, so compare those differences.",
+    ),
+  );
+}
+
+function question(scene, { candidates }, { candidate, model, model_version }) {
+  const name = html.bdi(candidate);
+  if (!candidates.some((row) => row.candidate === candidate)) return [name, " has stopped. How did it compare?"];
+  return isOnView(scene, model, model_version) ? "Should it be promoted?" : ["Should ", name, " be promoted?"];
+}
+
+function comparisonCard(scene, loaded) {
+  if (!loaded) return null;
+  const { all, comparison, refusal, chosen } = loaded;
+  if (refusal) {
     const reset = (role) => html.button({ name: role, class: "action" }, `Reset the ${role}`);
-    return [html.h2("No comparison"), html.p(comparison.refusal), comparison.chosen.map(reset)];
+    return [html.h2("No comparison"), html.p(refusal), chosen.map(reset)];
   }
-  const { verdict, candidate, baseline, versions } = comparison;
-  const [tone, word] = BADGES[verdict];
+  if (!comparison) {
+    const why = scene.pair.serving ? "These are several models together." : "This version has stopped.";
+    return [html.h2("Not a candidate"), html.p({ class: "sentence" }, why), allModels(scene, all)];
+  }
+  const { candidate, baseline, versions } = comparison;
   const others = (name) => versions.filter((version) => version !== name);
+  const rivals = IS_LIVE ? others(baseline) : all.candidates.map((row) => row.candidate);
   return [
     html.header(
-      html.h2("Should it be promoted?"),
-      html.span({ class: `badge ${tone}` }, word),
-      picker("candidate", "Candidate", candidate, others(baseline)),
-      picker("baseline", "Baseline", baseline, others(wanted.candidate && candidate)),
+      html.h2(question(scene, all, comparison)),
+      badge(comparison),
+      !isPinned(scene, all) && picker("candidate", "Candidate", candidate, rivals),
+      picker("baseline", "Baseline", baseline, others(scene.wanted.candidate && candidate)),
     ),
     html.p({ class: "sentence" }, comparison.summary),
     html.p({ class: "hint" }, comparison.basis),
     html.div(
       { class: "sides" },
-      html.div(
-        differences(comparison),
-        worseSegments(comparison),
-        disagreements(comparison),
-        sameVolume(comparison),
-      ),
+      html.div(differences(comparison), worseSegments(comparison), disagreements(comparison)),
       curves(comparison),
     ),
+    allModels(scene, all),
   ];
 }
 
-async function loadComparison({ evaluation, wanted }) {
-  const { candidate, baseline } = wanted;
+function isBaselineOnView(scene, all) {
+  return isOnView(scene, all.baseline_model, all.baseline_version);
+}
+
+/** Whether the reader has chosen to view another model than the baseline. No other is then judged. */
+function isPinned(scene, all) {
+  return (scene.wanted.model ?? scene.wanted.version) != null && !isBaselineOnView(scene, all);
+}
+
+/** The card judges the model on view. The baseline's page has the chosen candidate, or the newest. */
+async function loadComparison(scene) {
+  const { evaluation, wanted } = scene;
   // It is of the whole model, so it would mislead on a page of one part.
-  if (wanted.segment != null || wanted.class != null) return null;
+  if (wanted.segment != null || wanted.class != null || !scene.pair) return null;
   if (evaluation.models.length < 2 || evaluation.settings.task === "multilabel") return null;
+  const query = { evaluation: evaluation.name, baseline: wanted.baseline };
+  const chosen = ["candidate", "baseline"].filter((role) => wanted[role]);
   try {
-    return await ask("compare", { evaluation: evaluation.name, candidate, baseline });
+    const all = await ask("candidates", query);
+    let candidate = isPinned(scene, all) ? null : wanted.candidate;
+    if (all.baseline !== null && !candidate && !isBaselineOnView(scene, all)) {
+      candidate = all.candidates.find((row) => isOnView(scene, row.model, row.model_version))?.candidate;
+      if (!candidate) return { all };
+    }
+    if (all.baseline !== null && !all.candidates.length && !chosen.length) return null;
+    const comparison = await ask("compare", { ...query, candidate });
+    return comparison && { all, comparison };
   } catch (error) {
     if (error.status !== 404) throw error;
-    const chosen = [candidate && "candidate", baseline && "baseline"].filter(Boolean);
     return { refusal: error.cause, chosen };
   }
 }
