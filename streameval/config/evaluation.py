@@ -150,6 +150,8 @@ class Evaluation(Section):
     """Periods whose predictions prove nothing: not in checks, what is usual or comparisons."""
     examples: int = Field(0, ge=0, le=1000, strict=True)
     """How many of the newest errors to show with their ids, for each cell and segment value."""
+    keep_incident_examples: Duration | None = Field(None, gt=0)
+    """How long the examples of an incident are kept, though they leave the windows."""
     tags: Tags = Field(default_factory=dict)
     """Labels for its verdicts, and so for its alerts, as in `{team: risk}`."""
     shadow: OneOrMore[ModelName] = ()
@@ -209,6 +211,8 @@ class Evaluation(Section):
             raise ValueError("set either `labels` or `predictions.label`, not both")
         if self.examples and self.id_paths("predictions") is None:
             raise ValueError("`examples` shows ids; set `predictions.id` to their path")
+        if self.keep_incident_examples and not self.examples:
+            raise ValueError("`keep_incident_examples` needs `examples`, which says how many")
         if self.examples and self.flink:
             raise ValueError("`examples` cannot go with `flink`, whose job sends only counts")
         if self.missing_label == "negative" and self.window_by == "prediction":

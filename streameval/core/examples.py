@@ -1,8 +1,9 @@
 """Examples: the newest errors, each with its id, so that a person can open the case."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Set
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -114,11 +115,33 @@ class Errors:
         ]
 
 
-def surplus(examples: dict[Key, Example], room: int) -> list[Key]:
+class IncidentErrors(NamedTuple):
+    """Which errors are an incident's."""
+
+    incident: str
+    start: int
+    end: int
+    models: Container[int]
+    values: Set[tuple[int, int]] | None = None
+    """For a segment value, its segment's number with each of its codes."""
+    classes: Set[int] | None = None
+
+    def has(self, example: Example) -> bool:
+        return (
+            self.start <= example.prediction_time < self.end
+            and example.model in self.models
+            and not (self.values is not None and self.values.isdisjoint(example.segments))
+            and (self.classes is None or bool(self.classes & {example.actual, example.predicted}))
+        )
+
+
+def surplus(
+    examples: dict[Key, Example], room: int, lists: Callable[[Example], Iterable[Hashable]]
+) -> list[Key]:
     """Those that are not among the newest `room` of any of their lists."""
     lengths, found = Counter[Hashable](), []
     for key in sorted(examples, reverse=True):
-        wanting = [name for name in examples[key].lists() if lengths[name] < room]
+        wanting = [name for name in lists(examples[key]) if lengths[name] < room]
         lengths.update(wanting)
         if not wanting:
             found.append(key)

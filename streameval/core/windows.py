@@ -5,16 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from streameval.core.types import DAY, HOUR, LONG_AGO, MINUTE, SECOND, Ints
+from streameval.core.types import HOUR, LONG_AGO, MINUTE, Ints
 
 Time = TypeVar("Time", int, Ints)
 _ROUND_STEPS = (*(10**power for power in range(8)), MINUTE, 10 * MINUTE, HOUR, 6 * HOUR)
 _MOST_CELLS_A_STEP = 10
-MOST_CHART_STEPS = 120
-_CHART_STEPS = (
-    *(count * unit for unit in (SECOND, MINUTE) for count in (1, 2, 5, 10, 15, 30)),
-    *(count * HOUR for count in (1, 2, 3, 6, 12)),
-)
 
 
 @dataclass(frozen=True)
@@ -52,16 +47,6 @@ def usual_step(length: int | None, label_wait: int) -> int:
         return max(label_wait // 60, 1)
     # Edges are exact if the step divides the length, and every length is whole milliseconds.
     return length // (100 if length % 60 else 60)
-
-
-def round_step(span: int) -> int:
-    """A round step that cuts a span of time into about a hundred.
-
-    >>> round_step(30 * DAY) // HOUR
-    6
-    """
-    least = -(-span // MOST_CHART_STEPS)
-    return next((step for step in _CHART_STEPS if step >= least), -(-least // DAY) * DAY)
 
 
 def nested(steps: Mapping[int | None, int]) -> dict[int | None, int]:

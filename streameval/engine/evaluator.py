@@ -1,7 +1,7 @@
 """One evaluation: records in, a report out."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, Protocol, TypeVar
 
@@ -9,6 +9,7 @@ from streameval.config.evaluation import Evaluation
 from streameval.config.root import Config
 from streameval.core.aggregates.base import Setup
 from streameval.core.cases import Cases
+from streameval.core.checks.check import Incident
 from streameval.core.clocks import TrustedClock
 from streameval.core.dictionary import Name
 from streameval.core.types import LONG_AGO
@@ -19,6 +20,7 @@ from streameval.engine.health import HealthLog
 from streameval.engine.history import History
 from streameval.engine.judging import Judging
 from streameval.engine.names import Names
+from streameval.engine.past.spans import Past
 from streameval.engine.policy import policy_of
 from streameval.engine.recorder import Recorder
 from streameval.engine.report import Report, Totals
@@ -159,7 +161,9 @@ class Evaluator(Generic[AnyJoin]):
             logger.info("%s: making new counts from the remembered events", name)
         self._config = config
         policy = policy_of(config, name, setup)
-        self._judging = Judging(store, policy, self.recorder, self._health, self.report)
+        self._judging = Judging(
+            store, policy, self.recorder, self._health, self.report, self._keep_examples
+        )
         if not counts_later:
             self.count_remembered()
         if self.recorder.is_new and self.watermark.time is not None and not counts_later:
@@ -202,6 +206,7 @@ class Evaluator(Generic[AnyJoin]):
         self._note_health()
         if self.watermark.time is not None:
             self._judging.keep_up(self.watermark.time, has_ended=self._has_ended)
+            self._keep_examples(self.watermark.time, self._judging.verdicts.incidents)
         self.recorder.save()
 
     def commit(self) -> None:
@@ -267,8 +272,14 @@ class Evaluator(Generic[AnyJoin]):
 
     def _slide(self, watermark: int) -> None:
         self._windows.advance(watermark)
-        if self._examples:
+        if self._examples and not self._examples.follows_incidents:
             self._examples.advance(watermark)
+
+    def _keep_examples(self, time: int, incidents: Collection[Incident]) -> None:
+        """Examples that an incident may come to need are dropped only once they are judged."""
+        if self._examples and self._examples.follows_incidents:
+            past = Past(self.settings, legend=self._names.legend())
+            self._examples.follow(min(time, self.watermark.time or time), incidents, past)
 
     def _note_health(self) -> None:
         self._health.note_totals(self.join.totals(), self.position.lost_records, self.position.wall)

@@ -1,6 +1,6 @@
 """Keeps an evaluation's examples in step with its counts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,18 +8,23 @@ import numpy as np
 from streameval.config.evaluation import Evaluation
 from streameval.core.aggregates.base import Setup
 from streameval.core.cases import Cases
+from streameval.core.checks.check import Incident
 from streameval.core.events import Events
-from streameval.core.examples import Errors, Example, Key, surplus
+from streameval.core.examples import Errors, Example, IncidentErrors, Key, surplus
 from streameval.core.production import Production
 from streameval.core.rules import Rules
-from streameval.core.types import LONG_AGO, Array
+from streameval.core.types import LONG_AGO, MINUTE, Array
 from streameval.engine.admission import Arrival
+from streameval.engine.past.incidents import errors_of
+from streameval.engine.past.spans import Past
 from streameval.state.example_table import ExampleTable, drop_examples
 from streameval.state.store import Store
 
 _SPARES = 2
 """Each list is kept this many times as long as it is shown, to refill it after corrections."""
 _GROWTH_BEFORE_PRUNING = 1.5
+_SWEEP_EVERY = 10 * MINUTE
+"""An incident's examples are deleted at most this long after their time is up."""
 
 
 @dataclass
@@ -38,7 +43,7 @@ def open_examples(
     if are_outdated := saved.judged_by not in (None, wanted):
         drop_examples(store.db)
     saved.judged_by = wanted
-    examples = Examples(ExampleTable(store.db), settings.examples, setup) if wanted else None
+    examples = Examples(ExampleTable(store.db), settings, setup) if wanted else None
     return examples, are_outdated
 
 
@@ -54,8 +59,13 @@ class Examples:
     An outcome changes only with a new event of its id, so the index needs no ids as text.
     """
 
-    def __init__(self, table: ExampleTable, shown: int, setup: Setup) -> None:
-        self._table, self._room, self._setup = table, _SPARES * shown, setup
+    def __init__(self, table: ExampleTable, settings: Evaluation, setup: Setup) -> None:
+        self._table, self._room, self._setup = table, _SPARES * settings.examples, setup
+        self._keep = 0 if setup.timeless else settings.keep_incident_examples or 0
+        self.follows_incidents = self._keep > 0
+        """If so, it is moved on by `follow`, and not by `advance`."""
+        self._incidents: list[IncidentErrors] = []
+        self._sweep_at = LONG_AGO
         self._entered: dict[Key, Example] = {}
         self._entered_until = self._expired_until = LONG_AGO
         self._prune_at = self._room
@@ -66,7 +76,7 @@ class Examples:
         errors, earlier = (Errors.of(cases, self._setup.production) for cases in (after, before))
         ids = texts[new["row"][np.searchsorted(new["id_high"], errors.column("id_high"))]]
         found = dict(zip(errors.keys(), errors.examples(map(_encodable, ids)), strict=True))
-        found = {key: e for key, e in found.items() if e.outcome_time > self._expired_until}
+        found = {key: e for key, e in found.items() if not self._has_expired(e)}
         self._delete([key for key in earlier.keys() if key not in found])  # noqa: SIM118
         self._table.put(found.items())
         self._enter({key: e for key, e in found.items() if e.time <= self._entered_until})
@@ -82,10 +92,20 @@ class Examples:
         if starts and None not in starts:
             self._expire(min(start for start in starts if start is not None))
         for page in self._table.between(self._entered_until, watermark):
-            gone = [key for key, e in page.items() if e.outcome_time <= self._expired_until]
+            gone = [key for key, e in page.items() if self._has_expired(e)]
             self._enter(page)
             self._delete(gone)
         self._entered_until = watermark
+
+    def follow(self, time: int, incidents: Collection[Incident], past: Past) -> None:
+        """Advances to a time that has been judged, and keeps the examples of its incidents too."""
+        reach = self._keep + self._setup.rules.label_wait
+        recent = [incident for incident in incidents if incident.end + reach > time]
+        self._incidents = [errors for each in recent if (errors := errors_of(past, each))]
+        self.advance(max(time, self._entered_until))
+        if time >= self._sweep_at:
+            self._sweep_at = time + _SWEEP_EVERY
+            self._delete(surplus(self._entered, self._room, self._lists))
 
     def snapshot(self) -> Mapping[Key, Example]:
         """In no order, and with spares. It is the same object until they change."""
@@ -93,17 +113,29 @@ class Examples:
             self._snapshot = dict(self._entered)
         return self._snapshot
 
+    def _lists(self, example: Example) -> Iterator[Hashable]:
+        """Those of the windows while it is in one, and those of each incident that it is in."""
+        if example.outcome_time > self._expired_until:
+            yield from example.lists()
+        if example.time + self._keep > self._entered_until:
+            for errors in self._incidents:
+                if errors.has(example):
+                    yield from ((errors.incident, name) for name in example.lists())
+
+    def _has_expired(self, example: Example) -> bool:
+        return example.outcome_time <= self._expired_until and not any(self._lists(example))
+
     def _expire(self, until: int) -> None:
         if until > self._expired_until:
             self._expired_until = until
-            self._delete([key for key, e in self._entered.items() if e.outcome_time <= until])
+            self._delete([key for key, e in self._entered.items() if self._has_expired(e)])
 
     def _enter(self, examples: dict[Key, Example]) -> None:
         if examples:
             self._entered |= examples
             self._snapshot = None
         if len(self._entered) > self._prune_at:
-            self._delete(surplus(self._entered, self._room))
+            self._delete(surplus(self._entered, self._room, self._lists))
             self._prune_at = max(int(_GROWTH_BEFORE_PRUNING * len(self._entered)), self._room)
 
     def _delete(self, keys: Sequence[Key]) -> None:

@@ -4,7 +4,7 @@ It is the one route, for a live service, a backlog, an import and a backtest.
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,6 +18,7 @@ from streameval.core.timeline.tiers import floor
 from streameval.core.types import DAY, LONG_AGO, SECOND
 from streameval.engine.faults import FaultLog
 from streameval.engine.health import HealthLog
+from streameval.engine.past.spans import Past
 from streameval.engine.recorder import Recorder
 from streameval.engine.report import Report
 from streameval.engine.verdicts import Fault, Verdicts
@@ -52,14 +53,18 @@ class Judging:
         recorder: Recorder,
         health: HealthLog,
         report: Callable[[], Report],
+        on_stride: Callable[[int, Collection[Incident]], None],
     ) -> None:
+        """`on_stride` is told each time that has been judged, with the incidents as of then."""
+        self._on_stride = on_stride
         self._saved, self._table = store.section("judging", SavedJudging), IncidentTable(store.db)
         self._policy, self._recorder, self._report = policy, recorder, report
         self._faults = FaultLog(self._saved.faults, health, report)
         self._incidents = {incident.id: incident for incident in self._table.all()}
         self._judge: Judge | None = None
         self._forecasts = Forecasts()
-        self.verdicts = Verdicts(self._in_order(), faults=tuple(self._saved.faults))
+        counts = recorder.incident_counts.by_incident
+        self.verdicts = Verdicts(self._in_order(), faults=tuple(self._saved.faults), counts=counts)
 
     def keep_up(self, watermark: int, *, has_ended: bool = False) -> None:
         """Judges the steps that are complete. If no more can come, the last one is too."""
@@ -78,7 +83,8 @@ class Judging:
         judge = self._judge = self._judge or self._new_judge(recorder.upcoming(now)[0], report)
         self._save(judge, kept_from=now - report.settings.keep_timeline)
         statuses, expectations = judge.findings()
-        self.verdicts = Verdicts(self._in_order(), statuses, (*self._saved.faults,), expectations)
+        faults, counts = (*self._saved.faults,), recorder.incident_counts.by_incident
+        self.verdicts = Verdicts(self._in_order(), statuses, faults, expectations, counts)
 
     @property
     def _passed(self) -> int:
@@ -122,6 +128,10 @@ class Judging:
         blackouts = [fault.blackout for fault in self._saved.faults]
         self._judge.advance(until, changes, report.legend, blackouts, batches)
         self._save(self._judge)
+        if not policy.single_look:
+            past = Past(report.settings, self._recorder.timeline(until - 1), report.legend)
+            self._recorder.incident_counts.follow(self._incidents, past)
+        self._on_stride(until, self._incidents.values())
         self._recorder.pass_to(until)
 
     def _new_judge(self, coming: Cells, report: Report) -> Judge:

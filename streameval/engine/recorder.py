@@ -16,6 +16,7 @@ from streameval.core.timeline.counting import Era, Rows, pairwise_eras, rows_of
 from streameval.core.timeline.tiers import Tier, ceil, finest_step, floor, retentions
 from streameval.core.timeline.timeline import Pages, Timeline
 from streameval.core.types import DAY, LONG_AGO, MINUTE, SECOND
+from streameval.engine.past.incidents import SavedCounts
 from streameval.state.manifest import Manifest
 from streameval.state.store import Store
 from streameval.state.timeline_store import ChangeQueue, PageStore, read_pages, read_queue
@@ -50,6 +51,7 @@ class Recorder:
         self.is_new = not saved.step
         self.step = finest_step(setup.steps)
         self._queue, self._pages = ChangeQueue(store.db), PageStore(store.db)
+        self.incident_counts = SavedCounts(store.db)
         self._retentions, self._keep = retentions(self.step, keep), keep
 
         era = Era(setup.rules, setup.production, setup.class_rule)
@@ -145,7 +147,9 @@ class Recorder:
         )
         if is_full or is_new_day:
             held_from = self._age(time)
-            self._pages.add(self._queue.remove(time), held_from)
+            changes = self._queue.remove(time)
+            self._pages.add(changes, held_from)
+            self.incident_counts.add(changes)
             self._pages.forget(held_from)
 
     def save(self) -> None:

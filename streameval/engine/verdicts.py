@@ -14,6 +14,7 @@ from streameval.core.checks.check import (
     Status,
     Subject,
 )
+from streameval.core.timeline.excerpt import IncidentCounts
 from streameval.core.types import Ints
 
 NEEDS_NO_LABELS: tuple[Objective, ...] = ("scores_stuck", "max_flag_rate_change")
@@ -47,6 +48,8 @@ class Verdicts:
     """Of the checks on versions that are still in use."""
     faults: tuple[Fault, ...] = ()
     expectations: Mapping[Rate, Expectation] = field(default_factory=dict)
+    counts: Mapping[str, IncidentCounts] = field(default_factory=dict)
+    """By id, of the incidents that have ended. They go with the same report's timeline."""
 
     @property
     def open(self) -> list[Incident]:

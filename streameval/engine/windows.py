@@ -23,10 +23,7 @@ class Windows:
         self._history = history
         for series in history.discarded:
             WindowStore(store.db, series.number, series.window).drop()
-        self._stores = {
-            s: WindowStore(store.db, s.number, s.window, keeps_steps=s.aggregate.keeps_steps)
-            for s in history.saved.series
-        }
+        self._stores = {s: WindowStore(store.db, s.number, s.window) for s in history.saved.series}
 
     @property
     def rules(self) -> set[Rules]:

@@ -17,7 +17,6 @@ from streameval.config.values import instant_text
 from streameval.core.aggregates.base import Setup
 from streameval.core.clocks import CLOCK_TOLERANCE
 from streameval.core.types import TIME_LIMIT
-from streameval.core.windows import round_step
 from streameval.decoding.decoder import Decoder
 from streameval.decoding.plan import StreamSpec
 from streameval.engine.admission import Arrival
@@ -241,12 +240,7 @@ class Replay:
         if self._timeless:
             end = settings.label_wait
         edges = finer_edges(self.survey, setup_of(settings).grid.bins)
-        setup = setup_of(settings, origin=end or 0, timeless=self._timeless, edges=edges)
-        steps = dict(setup.steps)
-        if None in steps and period and end is not None and not self._timeless:
-            # The steps of `all` are the points of its chart.
-            steps[None] = round_step(end - period.first)
-        return replace(setup, steps=steps, backtest=True), end
+        return setup_of(settings, origin=end or 0, timeless=self._timeless, edges=edges), end
 
 
 def _clipped(arrival: Arrival, low: float, high: float) -> Arrival:

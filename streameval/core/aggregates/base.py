@@ -35,8 +35,6 @@ class Setup:
     """An instant at which a step of every window ends."""
     timeless: bool = False
     """The events have no times, so every window holds them all."""
-    backtest: bool = False
-    """The checks are to judge the whole history, and not only its end."""
     has_events: bool = True
     """False when another system does the join, and sends only counts of outcomes."""
     already_joined: bool = False
@@ -74,8 +72,6 @@ class Aggregate(Struct, frozen=True, omit_defaults=True):
     """Its name in the state, with the version of its layout, as in `scores/1`."""
     tasks: ClassVar[tuple[Task, ...]] = ("binary",)
     """The evaluations that it can count."""
-    keeps_steps: ClassVar[bool] = False
-    """Whether readers get each time step's cells apart, and not their sum."""
     keeps_models_live: ClassVar[bool] = False
     """Whether a model version is reported for as long as it has a cell here."""
 

@@ -1,4 +1,4 @@
-"""The counts of a model with several classes: in production, by segment, by step and by score.
+"""The counts of a model with several classes: in production, by segment and by score.
 
 Each holds only occupied cells, so a class costs nothing until it occurs. A reader gives `places`,
 which has for each class's code its place among the classes that are shown.
@@ -10,7 +10,6 @@ from typing import ClassVar, Self
 import numpy as np
 
 from streameval.core.aggregates.base import Aggregate, OnGrid, Setup
-from streameval.core.aggregates.trend import whole_history
 from streameval.core.cases import LEAST_LIKELIHOOD, Cases
 from streameval.core.class_outcomes import (
     ClassOutcomes,
@@ -30,14 +29,12 @@ from streameval.core.tally import (
     FAMILY,
     MEASURE,
     SLOT,
-    STEP,
     WEIGHT,
     Entries,
     Tally,
     places_in,
 )
 from streameval.core.types import Ints
-from streameval.core.windows import Window
 
 
 class OfClasses(Aggregate, frozen=True):
@@ -108,36 +105,6 @@ class AgainstRest(OfClasses, frozen=True):
         actual, predicted = (np.where(cell == side, NO_CLASS, place) for side in (FP, FN))
         found = ClassCells(actual, predicted, cell == TP, cells.sums[:, kept])
         return found.grouped(len(places), group[kept], groups)
-
-
-class ClassTrend(AgainstRest, frozen=True):
-    """Each step of a sliding window, for the page's charts."""
-
-    kind: ClassVar = "class trend/1"
-    keeps_steps: ClassVar = True
-
-    def windows(self, setup: Setup) -> Iterable[Window]:
-        return [window for window in setup.windows() if window.length]
-
-    def entries(self, cases: Cases) -> Iterable[Entries]:
-        outcome, family = self.rows(cases)
-        yield cases.outcomes.take(outcome).entries(family)
-
-    def by_step(self, cells: Tally, places: ClassPlaces, steps: range) -> ByClass:
-        return self.grouped(cells, places, cells.keys[STEP] - steps.start, len(steps))
-
-
-class WholeClassTrend(ClassTrend, frozen=True):
-    """The same for `all`, where the history has an end."""
-
-    kind: ClassVar = "whole class trend/1"
-
-    @classmethod
-    def wanted(cls, setup: Setup) -> Iterable[Self]:
-        return super().wanted(setup) if whole_history(setup) else []
-
-    def windows(self, setup: Setup) -> Iterable[Window]:
-        return whole_history(setup)
 
 
 class ClassSegments(AgainstRest, frozen=True):

@@ -8,6 +8,7 @@
 | `timeline` | the pages that hold the cells, and the reading of any period |
 | `figures` | cells as dense arrays, for readers |
 | `calendar` | the hours, days, weeks and months that people ask for |
+| `excerpt` | the cells of an incident, kept apart so that they never merge |
 | `maturity` | how much of a period's labels should have come by a given age |
 
 docs/development.md follows one label through them.

@@ -102,6 +102,11 @@ class Timeline:
         found = (cells.period.min() for cells in self.over(edges) if len(cells))
         return int(edges[min(found, default=0)])
 
+    @property
+    def unpaged(self) -> list[Cells]:
+        """The changes that were known by `now`, and that no page has yet."""
+        return [*self._recent[False], *self._recent[True]]
+
     def _tiers(self, of_parts: bool) -> list[Tier]:
         return [tier for tier in self.held_from if tier.of_parts == of_parts]
 

@@ -69,6 +69,8 @@ class Chart:
     """Of each point. It has several classes only for a chart of their macro averages."""
     predictions: Floats
     flagged: Floats
+    is_whole: bool
+    """Whether it is of the model, and not of a segment value or class."""
 
     @classmethod
     def read(
@@ -101,7 +103,15 @@ class Chart:
             own, whole = Figures(roll(own.sums)), Figures(roll(whole.sums))
             quality = quality_of(past, own, whole, part.group)
         made, flagged = predictions_of(past, own, whole, part.group)
-        return cls(edges[:-rolled], edges[rolled:], rolled * step, quality, made, flagged)
+        return cls(
+            edges[:-rolled],
+            edges[rolled:],
+            rolled * step,
+            quality,
+            made,
+            flagged,
+            part.group == WHOLE,
+        )
 
 
 def chart_groups(past: Past, part: Part) -> set[int]:

@@ -19,6 +19,7 @@ from streameval.engine.past.spans import Past
 from streameval.engine.past.subjects import part_named
 from streameval.engine.report import Report
 from streameval.engine.view import View
+from streameval.serving.page.incident import incident_period, narrowing_of, select_incident
 from streameval.serving.page.overview import Document, is_timeless
 from streameval.serving.page.periods import download, file_name, in_seconds
 from streameval.serving.page.selection import (
@@ -35,8 +36,8 @@ _CELL_WORDS = {"fn": "misses", "fp": "false-alarms"}
 
 def answer_examples(reports: Sequence[Report], query: Mapping[str, str]) -> Document | Response:
     """With no `window` it is the longest, so that an incident's link finds its cases."""
-    report = select_report(reports, query)
-    view = select_quality([report], {"window": report.longest_window, **query})
+    view, query = _select(reports, query)
+    report = view.report
     tests = [*_tests(view, query)]
     found = (key for key, each in report.examples.items() if all(test(each) for test in tests))
     newest = [report.examples[key] for key in nlargest(report.settings.examples, found)]
@@ -53,6 +54,20 @@ def answer_examples(reports: Sequence[Report], query: Mapping[str, str]) -> Docu
         "total": total,
         "examples": [_described(report, each, lambda time: time / SECOND) for each in newest],
     }
+
+
+def _select(
+    reports: Sequence[Report], query: Mapping[str, str]
+) -> tuple[View | Period, Mapping[str, str]]:
+    """An incident stands for its version and period, and by default its segment value or class."""
+    if "incident" not in query:
+        report = select_report(reports, query)
+        return select_quality([report], {"window": report.longest_window, **query}), query
+    report, incident = select_incident(reports, query)
+    if (found := incident_period(report, incident, query)) is None:
+        raise NoSuchViewError("the timeline has no counts of this incident")
+    own = {} if "actual" in query else narrowing_of(incident, query)
+    return found[0], {**query, **own}
 
 
 def _tests(view: View | Period, query: Mapping[str, str]) -> Iterator[Callable[[Example], bool]]:

@@ -62,6 +62,7 @@ def _evaluation(report: Report) -> Document:
             "alerts": settings.alerts.model_dump(),
             "examples": settings.examples,
             "weighted": settings.weighted,
+            "has_amounts": settings.has_amounts,
             "already_joined": settings.labels is None,
         },
         "pipeline": _pipeline(report),

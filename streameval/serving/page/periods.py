@@ -40,9 +40,23 @@ _LONGEST_NAME_PART = 24
 
 
 def describe_period(period: Period, place: int | None, part: tuple[str, str] | None) -> Document:
+    """A period beside the one before it."""
+    report, past, subject = period.report, period.past, period.subject
+    chart = Chart.read(past, subject, period.span, period.part(part, place), period.places)
+    span = past.before(period.span)
+    before = None if span is None else Period(report, subject, span, shown=part)
+    return describe_beside(period, before, chart, place, part)
+
+
+def describe_beside(
+    period: Period,
+    before: Period | None,
+    chart: Chart,
+    place: int | None,
+    part: tuple[str, str] | None,
+) -> Document:
     """The keys of a window's view, with `period` and `before`. What needs scores is null."""
-    report, past = period.report, period.past
-    chart = Chart.read(past, period.subject, period.span, period.part(part, place), period.places)
+    report = period.report
     return {
         "evaluation": report.name,
         "model": period.model,
@@ -52,11 +66,11 @@ def describe_period(period: Period, place: int | None, part: tuple[str, str] | N
         **describe_figures(period, place, part),
         **dict.fromkeys(OF_WINDOWS),
         **describe_confusions(period, place, part),
-        "floors": unjudged_floors(period.report) if part is None and period.is_binary else {},
+        "floors": _floors(period.report) if part is None and period.is_binary else {},
         "short_thresholds": [],
         "advice": {},
         "trend": describe_chart(report, period.subject, chart),
-        "before": _before(period, place, part),
+        "before": before and _before(before, period, place, part),
     }
 
 
@@ -93,7 +107,7 @@ def in_seconds(span: Span) -> Document:
     return {"from": span.start // SECOND, "to": span.end // SECOND}
 
 
-def unjudged_floors(report: Report) -> Document:
+def _floors(report: Report) -> Document:
     """For the charts. A verdict is given only on one version, as it is now."""
     floors = limits(report.settings.alerts)
     return {
@@ -103,14 +117,15 @@ def unjudged_floors(report: Report) -> Document:
     }
 
 
-def _before(period: Period, place: int | None, part: tuple[str, str] | None) -> Document | None:
-    if (span := period.past.before(period.span)) is None:
-        return None
-    before = Period(period.report, period.subject, span, shown=part)
-    if place is None or period.is_binary:
-        return describe_figures(before, place, part)
-    own = before.place_of(period.classes[place])
-    return None if own is None else describe_figures(before, own, part)
+def _before(
+    before: Period, period: Period, place: int | None, part: tuple[str, str] | None
+) -> Document | None:
+    """None if it lacks the class that is at `place` in the later period."""
+    if place is not None and not period.is_binary:
+        place = before.place_of(period.classes[place])
+        if place is None:
+            return None
+    return {"version": before.version, **describe_figures(before, place, part)}
 
 
 def answer_cohorts(reports: Sequence[Report], query: Mapping[str, str]) -> Document:

@@ -8,6 +8,8 @@ from typing import SupportsFloat
 from streameval.core.comparison.pairing import label_of
 from streameval.core.tally import COUNT
 from streameval.engine.comparison import comparisons
+from streameval.engine.past.period import Period
+from streameval.engine.past.subjects import EVERY_VERSION
 from streameval.engine.problems import problems_of
 from streameval.engine.report import Report
 from streameval.engine.view import View
@@ -15,6 +17,8 @@ from streameval.serving.comparison import describe_comparison
 from streameval.serving.incidents import describe_incidents
 from streameval.serving.page.overview import is_timeless
 from streameval.serving.page.provenance import Provenance, all_first
+from streameval.serving.page.saved import opening
+from streameval.serving.page.selection import select_quality
 
 _MOST_INCIDENTS = 10
 
@@ -34,6 +38,9 @@ def _lines(report: Report, provenance: Provenance | None) -> Iterator[str]:
     is_assumed = provenance is not None and provenance.threshold_is_assumed
     yield from (target.message for target in (provenance.targets(report) if provenance else ()))
     window = all_first(report.settings.windows)[0]
+    first = opening(report, provenance.chosen if provenance else None)
+    if "from" in first or first.get("version") == EVERY_VERSION:
+        yield _numbers(select_quality([report], first), is_assumed)
     yield from (_numbers(View(report, model, window), is_assumed) for model in report.models)
     incidents = describe_incidents(report, reversed(report.verdicts.incidents))
     incidents.sort(key=lambda incident: incident["ending"] is not None)
@@ -47,7 +54,7 @@ def _lines(report: Report, provenance: Provenance | None) -> Iterator[str]:
     yield from (*provenance.rejections, *provenance.notes) if provenance else ()
 
 
-def _numbers(view: View, is_assumed: bool) -> str:
+def _numbers(view: View | Period, is_assumed: bool) -> str:
     def rate(name: str, share: SupportsFloat, bounds: Sequence[SupportsFloat]) -> str:
         name = name if view.is_binary else f"macro {name}"
         if math.isnan(share):
@@ -59,11 +66,15 @@ def _numbers(view: View, is_assumed: bool) -> str:
     recall = rate("recall", counts.recall("macro"), counts.recall_bounds)
     precision = rate("precision", counts.precision("macro"), counts.precision_bounds)
     basis = f"{counts.outcomes[COUNT]:,.0f} outcomes"
-    if view.window != "all" and not is_timeless(view.report):
+    if isinstance(view, Period):
+        basis += f" of the predictions from {view.span}"
+    elif view.window != "all" and not is_timeless(view.report):
         basis += f" in the last {view.window}"
-    if view.is_binary and view.threshold is not None:
+    has_one = isinstance(view, View) or len(view.thresholds) == 1
+    if view.is_binary and view.threshold is not None and has_one:
         basis += f", at the {'assumed ' * is_assumed}threshold {view.threshold:g}"
     # Where events name no model, it has the name of the evaluation.
-    name = label_of(view.subject.name)
-    name = "The model" if name == view.report.name else name
+    is_every = view.version == EVERY_VERSION
+    name = view.model if is_every else label_of(view.subject.name)
+    name = ("The model" if name == view.report.name else name) + ", in all its versions" * is_every
     return f"{name}: {recall} and {precision}, on {basis}."

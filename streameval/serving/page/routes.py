@@ -56,7 +56,9 @@ def routes(
         if not (current := reports()):
             return _json({"error": "the state is still loading"}, 503)
         try:
-            found = endpoint.answer(current, _query(request, endpoint.parameters))
+            found = endpoint.answer(
+                current, _query(request, endpoint.parameters) | request.path_params
+            )
         except RequestError as error:
             return _json({"error": str(error)}, 400)
         except NoSuchViewError as error:
@@ -65,7 +67,7 @@ def routes(
 
     api = [
         Route("/api/v1/evaluations", evaluations),
-        *(Route(f"/api/v1/{each.name}", partial(answer, each)) for each in ENDPOINTS),
+        *(Route(f"/api/v1/{each.path or each.name}", partial(answer, each)) for each in ENDPOINTS),
     ]
 
     def unknown(request: Request) -> Response:

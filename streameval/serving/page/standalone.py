@@ -5,16 +5,21 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from graphlib import TopologicalSorter
+from itertools import chain
 from urllib.parse import quote
 
 import msgspec
 
 from streameval.engine.report import Report
 from streameval.serving.page.assets import content_security_policy, static_files
-from streameval.serving.page.endpoints import ENDPOINTS
+from streameval.serving.page.endpoints import ENDPOINTS, Query
 from streameval.serving.page.plain import plain_summary
 from streameval.serving.page.provenance import Provenance, describe_saved
+from streameval.serving.page.saved import describe_steps, needed, opening, spare
+from streameval.serving.page.summaries import summary_of
 
+_ROOM, _LEAST_SPARE_ROOM = 4_000_000, 500_000
+"""In bytes, for one evaluation. With the page itself, a report then still goes by mail."""
 _LINKS = re.compile(r"<!-- files -->.*<!-- /files -->", re.DOTALL)
 _NO_SCRIPT = re.compile(r"<noscript>.*</noscript>")
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from ("\./[\w-]+\.js");', re.MULTILINE)
@@ -43,20 +48,45 @@ def render_html(
 
 
 def _snapshot(reports: Sequence[Report], provenance: Mapping[str, Provenance]) -> str:
-    asked = dict.fromkeys(
-        (endpoint, tuple(query.items()))
-        for endpoint in ENDPOINTS
-        for report in reports
-        for query in endpoint.saved_queries(report)
-    )
-    answers = [
-        {"endpoint": each.name, "query": dict(query), "answer": each.answer(reports, dict(query))}
-        for each, query in asked
-    ]
-    listing = describe_saved(reports, provenance)
+    listing, summaries, answers = describe_saved(reports, provenance), [], []
+    for report, evaluation in zip(reports, listing["evaluations"], strict=True):
+        own = provenance.get(report.name)
+        first = opening(report, own.chosen if own else None)
+        steps = msgspec.json.encode(describe_steps(report))
+        evaluation |= {"opening": first, "steps": msgspec.Raw(steps)}
+        summaries += [summary_of(report, first)] if first else []
+        answers += _answers(reports, report, first, room=_ROOM - len(steps))
+    answers.append(_encoded("summaries", {}, {"summaries": summaries}))
     document = msgspec.json.encode(listing | {"answers": answers})
     # Without a `<`, no name can end the element that holds it.
     return document.decode().replace("<", r"\u003c")
+
+
+def _answers(
+    reports: Sequence[Report], report: Report, first: Query, room: int
+) -> list[msgspec.Raw]:
+    """Each is encoded at once, since as objects they would take many times the memory."""
+    endpoints, found = {endpoint.name: endpoint for endpoint in ENDPOINTS}, {}
+
+    def save(name: str, query: Query) -> int:
+        if (key := (name, *sorted(query.items()))) in found:
+            return 0
+        found[key] = _encoded(name, query, endpoints[name].answer(reports, query))
+        return len(found[key])
+
+    own = ((each.name, query) for each in ENDPOINTS for query in each.saved_queries(report))
+    room -= sum(save(*asked) for asked in chain(own, needed(report, first)))
+    room = max(room, _LEAST_SPARE_ROOM)
+    for asked in spare(report, first):
+        if (room := room - save(*asked)) < 0:
+            break
+    return [*found.values()]
+
+
+def _encoded(endpoint: str, query: Query, answer: object) -> msgspec.Raw:
+    return msgspec.Raw(
+        msgspec.json.encode({"endpoint": endpoint, "query": query, "answer": answer})
+    )
 
 
 def _one_module(files: dict[str, str]) -> str:

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from streameval.core.bounds import ratio
+from streameval.core.checks.check import Rate, Subject
 from streameval.core.classes import OneClass
 from streameval.core.dictionary import Name
 from streameval.core.timeline.counting import Era
@@ -18,6 +19,7 @@ from streameval.engine.report import ModelVersion, Report
 from streameval.serving.page.overview import Document
 from streameval.serving.page.quality import compact, describe_rates
 
+_EXPECTED_RATES: tuple[Rate, ...] = ("recall", "precision", "flag_rate")
 _DIGITS = 6
 """Of a point's rates. More would double the size of a saved report."""
 
@@ -36,8 +38,33 @@ def describe_chart(report: Report, subject: ModelVersion, chart: Chart) -> Docum
         "flag_rate": _rounded(ratio(chart.flagged, chart.predictions)),
         "matured": _rounded(ripe.matured),
         "settled": ripe.settled.tolist(),
+        "expected": _expected(report, subject, chart),
         "marks": [*describe_marks(past, subject, Span(int(chart.starts[0]), int(chart.ends[-1])))],
     }
+
+
+def _expected(report: Report, subject: ModelVersion, chart: Chart) -> Document:
+    """By rate, what the checks expected of a whole version, where they have learned it."""
+    versions = [subject]
+    if subject.name[1] == EVERY_VERSION:
+        versions = [model for model in report.models if model.name[0] == subject.name[0]]
+    found: Document = {}
+    # The checks of several classes expect micro averages, which the charts do not show.
+    is_judged = chart.is_whole and report.settings.task == "binary"
+    for rate in _EXPECTED_RATES if is_judged else ():
+        bands = (
+            report.verdicts.band(Subject(v.name[0], v.name[1]), rate, chart.starts, chart.ends)
+            for v in versions
+        )
+        known = np.array([band for band in bands if band is not None]).reshape(
+            -1, 3, len(chart.ends)
+        )
+        # A point that two versions share has no one expectation.
+        is_alone = np.count_nonzero(~np.isnan(known[:, 0]), axis=0) == 1
+        if is_alone.any():
+            band = np.where(is_alone, np.nansum(known, axis=0), np.nan)
+            found[rate] = dict(zip(("usual", "lower", "upper"), map(_rounded, band), strict=True))
+    return found
 
 
 def describe_marks(past: Past, subject: ModelVersion, span: Span) -> Iterator[Document]:
@@ -54,6 +81,11 @@ def describe_marks(past: Past, subject: ModelVersion, span: Span) -> Iterator[Do
     for before, after in pairwise(past.timeline.eras):
         if span.start <= after.since < span.end and (words := _edit(before, after, names)):
             yield mark("edit", words, after.since)
+    for each in past.settings.exclude:
+        if span.overlaps(each.start, each.end):
+            yield mark(
+                "excluded", f"Excluded: {each.reason or 'no reason given'}", each.start, each.end
+            )
 
 
 def _edit(before: Era, after: Era, names: list[Name]) -> str | None:

@@ -14,7 +14,7 @@ from streameval.serving.catalogue.signals import EARLY_SIGNALS
 from streameval.serving.incidents import describe_floors
 from streameval.serving.page.confusions import describe_confusions
 from streameval.serving.page.overview import Document, is_timeless
-from streameval.serving.page.periods import OF_WINDOWS, unjudged_floors
+from streameval.serving.page.periods import OF_WINDOWS
 from streameval.serving.page.quality import describe_quality
 from streameval.serving.page.scores import describe_confidence, describe_scores
 from streameval.serving.page.trend import describe_chart
@@ -36,6 +36,9 @@ def describe_view(view: View, place: int | None, part: tuple[str, str] | None) -
         "short_thresholds": [],
         "advice": {},
     }
+    if view.version == EVERY_VERSION:
+        for floor in document["floors"].values():
+            floor["standing"] = None
     if part:
         return document | {"signals": _segment_signals(view, *part)}
     for segment in document["segments"]:
@@ -55,8 +58,6 @@ def describe_view(view: View, place: int | None, part: tuple[str, str] | None) -
 
 
 def _floors(view: View, place: int | None, part: tuple[str, str] | None) -> Document:
-    if view.version == EVERY_VERSION:
-        return unjudged_floors(view.report) if view.is_binary and not part else {}
     if view.is_binary:
         return describe_floors(view, view.in_segment_value(*part) if part else view.by_class, part)
     if part:
