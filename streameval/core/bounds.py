@@ -49,6 +49,12 @@ class WeightedSum(NamedTuple):
         a count of one or two too much, and sampling makes such counts common."""
         return np.maximum(self.events - (1 - ratio(self.lightest, self.typical)) / 2, 0)
 
+    def in_groups(self, size: float) -> "WeightedSum":
+        """The same sum, if its events come in groups of this size that each count as one."""
+        return WeightedSum(
+            self.weight, size * self.typical, size * self.unseen, size * self.lightest
+        )
+
     def with_unseen(self) -> "WeightedSum":
         weight = self.weight + self.unseen
         typical = ratio(self.weight * self.typical + self.unseen**2, weight)

@@ -5,7 +5,7 @@ rest, and the full confusion matrix is a list of its occupied cells.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -117,7 +117,12 @@ class ByClass:
     """Indexed by the rows of `Tally.sums`, then by set."""
 
     def __getitem__(self, index: int) -> "ByClass":
-        return ByClass(Confusion(self.classes.sums[:, :, index]), self.outcomes[:, index])
+        classes = Confusion(self.classes.sums[:, :, index], None, self.classes.design_effects)
+        return ByClass(classes, self.outcomes[:, index])
+
+    def grouped(self, design_effects: tuple[float, float]) -> "ByClass":
+        """The same, with bounds that allow for outcomes that come in groups."""
+        return ByClass(replace(self.classes, design_effects=design_effects), self.outcomes)
 
     def emptied(self) -> "ByClass":
         """The same classes with no outcomes."""
@@ -131,7 +136,7 @@ class ByClass:
     @cached_property
     def pooled(self) -> Confusion:
         """The classes' matrices added up, which micro averages are read from."""
-        return Confusion(self.classes.sums.sum(axis=-1))
+        return Confusion(self.classes.sums.sum(axis=-1), None, self.classes.design_effects)
 
     def precision(self, average: str) -> Floats:
         return self._average(average, lambda matrix: matrix.precision)
@@ -200,6 +205,9 @@ class OneClass(ByClass):
 
     def __getitem__(self, index: int) -> "OneClass":
         return OneClass(self.pooled[index])
+
+    def grouped(self, design_effects: tuple[float, float]) -> "OneClass":
+        return OneClass(replace(self.pooled, design_effects=design_effects))
 
     def emptied(self) -> "OneClass":
         return OneClass(super().emptied().pooled)

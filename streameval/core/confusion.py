@@ -1,6 +1,6 @@
 """Confusion matrices and their ratios. An undefined ratio is NaN, never 0."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,8 @@ class Confusion:
     """Indexed by the rows of `Tally.sums`, then by cell, then by matrix."""
     spread: Floats | None = None
     """Each cell's typical and unseen weight, where more is known of them than `sums` tell."""
+    design_effects: tuple[float, float] = (1, 1)
+    """For recall and for precision, how many outcomes say as much as one independent one."""
 
     @classmethod
     def of(cls, *, tp: float, fp: float, fn: float, tn: float) -> "Confusion":
@@ -42,7 +44,7 @@ class Confusion:
 
     def __getitem__(self, matrices: Array | int | list[int] | None) -> "Confusion":
         spread = None if self.spread is None else self.spread[..., matrices]
-        return Confusion(self.sums[..., matrices], spread)
+        return Confusion(self.sums[..., matrices], spread, self.design_effects)
 
     def sampled_like(self, observable: "Confusion", made: "Confusion") -> "Confusion":
         """These matrices, with bounds that know how their outcomes were sampled.
@@ -64,7 +66,7 @@ class Confusion:
             _first_known(own, np.fmax(own[_SAME_DECISION], expected), self._spread[0]),
             np.fmax(self._spread[1], np.fmax(typical - mean, hidden)),
         ]
-        return Confusion(self.sums, np.array(spread))
+        return replace(self, spread=np.array(spread))
 
     def by_amount(self, amounts: "Confusion") -> "Confusion":
         """`amounts`, the same outcomes with each weight times its amount, with honest bounds.
@@ -86,7 +88,7 @@ class Confusion:
             _first_known(own, weight * np.fmax(pooled_large, large[_SAME_DECISION])),
             unseen * np.fmax(large, pooled_large) + weight * excess * _TAIL,
         ]
-        return Confusion(amounts.sums, np.array(spread))
+        return Confusion(amounts.sums, np.array(spread), self.design_effects)
 
     def weight(self, *cells: int) -> Floats:
         return np.asarray(self.sums[WEIGHT, list(cells)].sum(axis=0))
@@ -142,23 +144,27 @@ class Confusion:
 
     @cached_property
     def precision_sample_size(self) -> Floats:
-        return sample_size(self.weighted_sum(TP), self.weighted_sum(FP))
+        return sample_size(*self._hits_and(FP))
 
     @cached_property
     def recall_sample_size(self) -> Floats:
-        return sample_size(self.weighted_sum(TP), self.weighted_sum(FN))
+        return sample_size(*self._hits_and(FN))
 
     @cached_property
     def precision_bounds(self) -> tuple[Floats, Floats]:
-        return share_bounds(self.weighted_sum(TP), self.weighted_sum(FP))
+        return share_bounds(*self._hits_and(FP))
 
     @cached_property
     def recall_bounds(self) -> tuple[Floats, Floats]:
-        return share_bounds(self.weighted_sum(TP), self.weighted_sum(FN))
+        return share_bounds(*self._hits_and(FN))
 
     def weighted_sum(self, cell: int) -> WeightedSum:
         typical, unseen = self._spread[:, cell]
         return WeightedSum(self.weight(cell), typical, unseen, np.fmin.reduce(self._spread[0]))
+
+    def _hits_and(self, misses: int) -> tuple[WeightedSum, WeightedSum]:
+        effect = self.design_effects[misses == FP]
+        return self.weighted_sum(TP).in_groups(effect), self.weighted_sum(misses).in_groups(effect)
 
     def _share(self, cell: int, other: int) -> Floats:
         return ratio(self.weight(cell), self.weight(cell, other))

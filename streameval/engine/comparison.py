@@ -3,13 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
 
 import numpy as np
 
 from streameval.core.aggregates.activity import Activity
-from streameval.core.aggregates.base import InProduction
-from streameval.core.aggregates.comparisons import Pairs, Periods
 from streameval.core.aggregates.paired_scores import PairedScores
 from streameval.core.comparison.differences import (
     FEWEST_OUTCOMES,
@@ -20,19 +17,16 @@ from streameval.core.comparison.differences import (
     growth_to_decide,
     verdicts,
 )
-from streameval.core.comparison.pairing import is_among, name_order
-from streameval.core.comparison.periods import Span, balance, shared_periods
+from streameval.core.comparison.pairing import is_among, label_of, name_order
+from streameval.core.comparison.periods import Span
 from streameval.core.comparison.tables import MetricName, Table
 from streameval.core.comparison.volume import SameVolume, Sweep, same_volume, share_above
-from streameval.core.confusion import TP
 from streameval.core.dictionary import OTHER
-from streameval.core.tally import COUNT
+from streameval.engine.comparable import Comparable
 from streameval.engine.incumbency import is_serving
 from streameval.engine.problems import problems_of
-from streameval.engine.report import Counts, ModelVersion, Report
+from streameval.engine.report import ModelVersion, Report
 from streameval.engine.view import View
-
-Decided = TypeVar("Decided", bound=InProduction)
 
 
 def contenders(report: Report) -> list[ModelVersion]:
@@ -98,9 +92,12 @@ class Comparison:
     margin: float
 
     @cached_property
+    def shared(self) -> Comparable:
+        return Comparable(self.baseline, self.candidate)
+
+    @property
     def evidence(self) -> Evidence:
-        tables = self._paired_tables() if self.paired else self._period_tables()
-        return Evidence(*tables, self.paired, self._hidden_weight)
+        return self.shared.evidence
 
     @property
     def is_binary(self) -> bool:
@@ -108,11 +105,7 @@ class Comparison:
 
     @property
     def paired(self) -> bool:
-        """Whether most of either one's outcomes are of ids that the other scored too.
-
-        Columns of one table always are, since a row that one of them lacks is no random split.
-        """
-        return self._pairs is not None
+        return self.shared.paired
 
     @cached_property
     def differences(self) -> dict[MetricName, Difference]:
@@ -122,7 +115,7 @@ class Comparison:
     def verdict(self) -> Verdict:
         if self.obstacle:
             return Verdict.UNDECIDED
-        return Verdict(int(verdicts(self.differences.values(), self.margin)))
+        return self._by_bounds
 
     @cached_property
     def obstacle(self) -> str | None:
@@ -131,13 +124,25 @@ class Comparison:
         problems = problems_of(self._report)
         if unsafe := [p.name for p in problems if p.unsafe or p.name == "label_coverage_biased"]:
             return f"the data has a problem, {unsafe[0]}"
-        if not self.paired and not self._shared_periods[1]:
-            if self._spans[0].overlaps(self._spans[1]):
+        if not self.paired and not self.shared.shared_periods:
+            if Span.overlaps(*self.shared.spans):
                 return "they have not served together for long enough"
             return "they never served together"
         if self.evidence.outcomes < FEWEST_OUTCOMES:
             return f"{self.evidence.outcomes:.0f} outcomes are too few; it takes {FEWEST_OUTCOMES}"
-        return None
+        return self._open_to_unanswered()
+
+    @property
+    def assumption(self) -> str | None:
+        """What the bounds take for granted, where the outcomes cannot show whether it holds."""
+        if self.evidence.can_show_groups or self.evidence.outcomes < FEWEST_OUTCOMES:
+            return None
+        spell = self._report.settings.spell
+        lacks = "have no times" if self._report.watermark is None else "span too little time"
+        return (
+            f"The outcomes {lacks}, so they are assumed to be independent. If one user or event "
+            f"has many, name it with {spell('predictions.entity')}."
+        )
 
     @cached_property
     def more_outcomes(self) -> float | None:
@@ -173,7 +178,7 @@ class Comparison:
         if not (new.has_scores and self.is_binary) or self.obstacle:
             return None
         if self.paired:
-            counts = self._counts(PairedScores)[0].of(new.subject)
+            counts = self.shared.counts(PairedScores)[0].of(new.subject)
             return counts.aggregate.at_volume_of(counts.cells, rival=old.subject.codes[0])
         histogram = new.scores.histogram
         if self._report.joined_here:
@@ -196,71 +201,40 @@ class Comparison:
         return self.baseline, self.candidate
 
     @cached_property
-    def _hidden_weight(self) -> float:
-        if not (self._report.settings.weighted and self.is_binary):
-            return 0
-        return float(np.fmax(*(view.production.weighted_sum(TP).heaviest for view in self._views)))
+    def _by_bounds(self) -> Verdict:
+        return Verdict(int(verdicts(self.differences.values(), self.margin)))
 
-    def _counts(self, kind: type[Decided]) -> list[Counts[Decided]]:
-        """Those that judge both versions as production does, the longest history first."""
-        production, names = self._report.settings.production, [v.subject.name for v in self._views]
-        return [
-            counts
-            for counts in self._report.find_all(kind, None)
-            if all(counts.aggregate.production.agrees(production, name) for name in names)
-        ]
+    def _open_to_unanswered(self) -> str | None:
+        """Whether the cases that the winner gave no answer for could undo its win.
 
-    @cached_property
-    def _anchor_and_partner(self) -> Sequence[ModelVersion]:
-        ranking = self._report.settings.ranking
-        assert ranking is not None
-        return sorted((view.subject for view in self._views), key=lambda m: ranking.key(m.name))
-
-    @cached_property
-    def _pairs(self) -> Counts[Pairs] | None:
-        anchor, partner = self._anchor_and_partner
-        whole = next(c for c in self._counts(Periods) if c.aggregate.reach is None)
-        fewer = min(whole.of(view.subject).cells.sums[COUNT].sum() for view in self._views)
-        for counts in (counts.of(partner) for counts in self._counts(Pairs)):
-            shared = counts.aggregate.tables(counts.cells, anchor.codes[0])[0].count
-            if shared > fewer / 2 or self._report.models_are_columns:
-                return counts
-        return None
-
-    def _paired_tables(self, *segment: Any) -> tuple[Table, Table]:
-        assert self._pairs is not None
-        pairs, (anchor, _) = self._pairs.aggregate, self._anchor_and_partner
-        read = pairs.segment_tables if segment else pairs.tables
-        one, other = read(self._pairs.cells, anchor.codes[0], *segment)
-        return (one, other) if anchor == self.baseline.subject else (other, one)
-
-    @property
-    def _spans(self) -> list[Span]:
-        return [Span(view.subject.first_seen, view.subject.last_seen) for view in self._views]
-
-    @cached_property
-    def _shared_periods(self) -> tuple[Counts[Periods], range]:
-        """The counts with the shortest periods that reach back to when the later one began."""
-        age = (self._report.watermark or 0) - max(span.first for span in self._spans)
-        reaching = (c for c in self._counts(Periods) if age < (c.aggregate.reach or np.inf))
-        counts = min(reaching, key=lambda counts: counts.aggregate.period)
-        return counts, shared_periods(self._spans[0], self._spans[1], counts.aggregate.period)
-
-    def _period_tables(self) -> tuple[Table, Table]:
-        counts, shared = self._shared_periods
-        periods, tables = zip(
-            *(counts.aggregate.table(counts.of(v.subject).cells, shared) for v in self._views),
-            strict=True,
-        )
-        old, new = balance(periods, [table.sums[COUNT] for table in tables])
-        return tables[0].reweighted(old), tables[1].reweighted(new)
+        They are taken to be as bad for it as they can be, since a model may skip what is hard.
+        """
+        if self._by_bounds == Verdict.UNDECIDED:
+            return None
+        is_worse = self._by_bounds == Verdict.WORSE
+        winner, other = self._views if is_worse else self._views[::-1]
+        if not (skipped := self.shared.unanswered(winner)):
+            return None
+        table, moved = self.evidence.baseline if is_worse else self.evidence.candidate, []
+        for metric, found in self.differences.items():
+            at_stake = skipped * max(float(table.heavy_weight("accuracy")), 1)
+            if self.paired and self.is_binary and metric == "recall":
+                at_stake = min(at_stake, self.shared.unpaired_positives(other))
+            shift = at_stake * table.linearised(metric).steepest
+            moved.append(
+                replace(found, candidate=found.candidate + (shift if is_worse else -shift))
+            )
+        if verdicts(moved, self.margin) == self._by_bounds:
+            return None
+        name = label_of(winner.subject.name)
+        return f"{name} gave no usable answer for {skipped:,.0f} cases, which could change it"
 
     def _segment_evidence(self) -> Iterator[tuple[str, list[str], Evidence]]:
         """Unpaired, a segment's counts are of the whole window."""
         for name, segment in self._report.segments.items():
             if self.paired:
                 values = [*segment.values]
-                old, new = self._paired_tables(segment.number, [*segment.values.values()])
+                old, new = self.shared.segment_tables(segment.number, [*segment.values.values()])
             else:
                 own = [view.segments[name] for view in self._views]
                 values = sorted(set(own[0][0]) & set(own[1][0]))

@@ -16,6 +16,9 @@ from streameval.core.clocks import CLOCK_TOLERANCE, TrustedClock
 from streameval.core.events import Events
 from streameval.core.matching import Matches, match, timeline_order
 from streameval.core.rules import GRACE, Retention, Rules
+from streameval.core.tally import weighing
+from streameval.core.timeline.cells import Cell
+from streameval.core.timeline.counting import Rows
 from streameval.core.types import LONG_AGO, Array, Ints
 from streameval.decoding.columns import Reason, Rejection
 from streameval.decoding.decoder import Decoder
@@ -128,6 +131,7 @@ class EventJoin:
         accepted, pieces, first_rows = [], [], [0]
         for arrival in arrivals:
             rows, to_remember = self._admit(arrival, final_before, latest)
+            self._count_unanswered(arrival, final_before[self._rules], latest)
             for start in range(0, len(to_remember), _EVENTS_AT_ONCE):
                 pieces.append((arrival, to_remember[start:][:_EVENTS_AT_ONCE], first_rows[-1]))
             accepted.append(rows)
@@ -237,6 +241,16 @@ class EventJoin:
                 refused[rules] |= applies
         by_all = np.logical_and.reduce(list(refused.values()))
         return np.flatnonzero(~refused[self._rules]), np.flatnonzero(~by_all)
+
+    def _count_unanswered(self, arrival: Arrival, earliest: int, latest: int) -> None:
+        """Predictions that were rejected for their answer, which no comparison may overlook."""
+        skipped = arrival.decoded.unanswered
+        if skipped is None or skipped.pair is None or not self._parts.setup.ranking:
+            return
+        rows = np.flatnonzero((skipped.time >= earliest) & (skipped.time <= latest))
+        time, names = skipped.time[rows], self._parts.names
+        model = names.encode_models(skipped.pair.values, skipped.pair.codes[rows], time)
+        self._parts.recorder.count_rows([Rows(time, time, model, Cell.UNANSWERED, weighing(None))])
 
     def _in_portions(self, pieces: Sequence[tuple[Arrival, Ints, int]]) -> Iterator[Events]:
         """The events in these rows of these arrivals, at most `_EVENTS_AT_ONCE` at a time."""

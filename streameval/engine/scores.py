@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,7 @@ from streameval.config.alerts import Objectives as Floors
 from streameval.core.advice import Advice, Objectives, advise
 from streameval.core.aggregates.amounts import AmountsByScore
 from streameval.core.aggregates.classes import ClassScores
+from streameval.core.aggregates.groups import Groups
 from streameval.core.aggregates.scores import Scores
 from streameval.core.classes import ClassPlaces
 from streameval.core.confusion import Confusion
@@ -47,6 +49,14 @@ class WindowScores:
         return swept(self.histogram)
 
     @cached_property
+    def design_effects(self) -> tuple[float, float]:
+        """Those of recall and of precision in production, which stand for every threshold."""
+        if not (found := self._report.find_all(Groups, self._window)):
+            return 1, 1
+        counts = found[0].of(self._subject)
+        return counts.aggregate.design_effects(counts.cells, is_binary=self._is_binary)
+
+    @cached_property
     def by_threshold(self) -> Confusion:
         """The matrix of `histogram` at each of `thresholds`."""
         matrices = self.histogram.at(self.thresholds)
@@ -54,7 +64,7 @@ class WindowScores:
             counts = self.with_edge(threshold)
             own = counts.aggregate.histogram(counts.cells).at([threshold])
             matrices.sums[..., self.thresholds.index(threshold)] = own.sums[..., 0]
-        return matrices
+        return replace(matrices, design_effects=self.design_effects)
 
     def with_edge(self, threshold: float) -> Counts[Scores]:
         """The counts with the longest history that are exact at a threshold."""

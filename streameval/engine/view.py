@@ -84,13 +84,13 @@ class View(Quality):
     @cached_property
     def by_class(self) -> ByClass:
         if not self.is_binary:
-            return self.cells.by_class(len(self.places))
+            return self.cells.by_class(len(self.places)).grouped(self.scores.design_effects)
         if self.threshold is None:
             counts = self.in_production(Decisions)
             matrix = counts.aggregate.matrix(counts.cells)
         else:
             matrix = self.scores.by_threshold[self.scores.thresholds.index(self.threshold)]
-        return OneClass(self._as_sampled(matrix))
+        return OneClass(self._as_sampled(matrix)).grouped(self.scores.design_effects)
 
     @cached_property
     def segments(self) -> Segmented:
@@ -102,7 +102,7 @@ class View(Quality):
             counts, number = self.find(ClassSegments), self.report.segments[name].number
             codes = [*values.values()]
             by_value = counts.aggregate.by_value(counts.cells, self.places, number, codes)
-            found[name] = [*values], by_value
+            found[name] = [*values], by_value.grouped(self.scores.design_effects)
         return found
 
     @cached_property
@@ -213,7 +213,7 @@ class View(Quality):
         for name, values in self._shared.segment_values.items():
             counts, number = self.in_production(kind), self.report.segments[name].number
             matrices = counts.aggregate.matrices(counts.cells, number, [*values.values()])
-            found[name] = [*values], OneClass(sampled(matrices))
+            found[name] = [*values], OneClass(sampled(matrices)).grouped(self.scores.design_effects)
         return found
 
     def _as_sampled(self, matrices: Confusion) -> Confusion:

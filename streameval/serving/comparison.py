@@ -30,6 +30,7 @@ def describe_comparison(comparison: Comparison) -> Document:
         "headline": headline(comparison),
         "summary": summary(comparison),
         "basis": basis(comparison),
+        "assumption": comparison.assumption,
         "margin": comparison.margin,
         "metrics": [*comparison.differences],
         "macro": not evidence.candidate.binary,
@@ -164,9 +165,12 @@ def basis(comparison: Comparison) -> str:
     )
     report, window = comparison.candidate.report, comparison.candidate.window
     when = f" in the last {window}" if report.lengths[window] else ""
+    found = f"Unpaired, on {new} and {old} outcomes{when} from while both served."
     if comparison.paired:
-        return f"Paired, on {new} outcomes{when} of ids that both scored."
-    return f"Unpaired, on {new} and {old} outcomes{when} from while both served."
+        found = f"Paired, on {new} outcomes{when} of ids that both scored."
+    if comparison.shared.leaves_periods_out:
+        found += " Periods that are excluded, or whose data was at fault, are left out."
+    return " ".join(filter(None, (found, comparison.assumption)))
 
 
 def _fills_further(comparison: Comparison) -> bool:

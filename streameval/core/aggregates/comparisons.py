@@ -1,11 +1,14 @@
 """What two model versions are compared on: the ids that both scored, or the time both served."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
 
 from streameval.core.aggregates.base import InProduction, Setup
+from streameval.core.aggregates.groups import Grouping, blocks_of
+from streameval.core.axes import Axes
 from streameval.core.cases import Cases
 from streameval.core.class_outcomes import actual_classes, in_cells
 from streameval.core.classes import NO_CODE
@@ -16,6 +19,7 @@ from streameval.core.tally import FAMILY, SLOT, Entries, Tally, places_in
 from streameval.core.types import DAY, HOUR, MINUTE, Array, Ints
 from streameval.core.windows import Window, usual_step
 
+PAIR_BLOCKS = Axes(block=None, grouping=4, anchor=2**24)
 _SEGMENTS = 2**16
 _CLASS_CODES = 2**20
 _PERIODS_PER_WINDOW = 1440
@@ -62,10 +66,23 @@ class Pairs(Compared, frozen=True):
         return [setup.longest_window]
 
     def entries(self, cases: Cases) -> Iterable[Entries]:
-        matches, events = cases.matches, cases.matches.predictions
-        models, (anchor, partner) = events["model"], cases.pairs(self.ranking)
-        if not len(anchor):
+        events = cases.matches.predictions
+        if (found := self._outcomes(cases)) is None:
             return
+        entries, anchor, _, segment_slot = found
+        family = events["model"][anchor].astype(np.int64) * _SEGMENTS
+        yield replace(entries, family=family)
+        for number, column in segment_numbers(events).items():
+            by_value = 8 * events[column][anchor].astype(np.int64) + segment_slot
+            yield replace(entries, family=family + number, slot=by_value)
+
+    def _outcomes(self, cases: Cases) -> tuple[Entries, Ints, Ints, Ints] | None:
+        """The pairs that have an outcome, with no family yet. Then for each, the rows of its
+        anchor and of its earlier prediction, and its digits within a segment value."""
+        matches, events = cases.matches, cases.matches.predictions
+        anchor, partner = cases.pairs(self.ranking)
+        if not len(anchor):
+            return None
         earlier = np.minimum(anchor, partner)
         has_outcome = matches.labelled[earlier] | cases.rules.missing_is_negative
         weight = matches.weight_of(anchor, labelled_as=earlier)
@@ -83,15 +100,18 @@ class Pairs(Compared, frozen=True):
             flagged = cases.predictions.flagged(self.production)
             slot = _packed(2, matches.positive[earlier], flagged[anchor], flagged[partner])
             segment_slot = slot
-        family = models[anchor].astype(np.int64) * _SEGMENTS
-        yield Entries(family, time, models[partner], slot, weight)
-        for number, column in segment_numbers(events).items():
-            by_value = 8 * events[column][anchor].astype(np.int64) + segment_slot
-            yield Entries(family + number, time, models[partner], by_value, weight)
+        return (
+            Entries(0, time, events["model"][partner], slot, weight),
+            anchor,
+            earlier,
+            segment_slot,
+        )
 
     def tables(self, cells: Tally, anchor: int) -> tuple[Table, Table]:
         """The anchor's table and the partner's, row for row. Takes the partner's cells."""
-        cells = cells.family(anchor * _SEGMENTS)
+        return self._tables(cells.family(anchor * _SEGMENTS))
+
+    def _tables(self, cells: Tally) -> tuple[Table, Table]:
         actual, old, new = self._classes(cells, digits=3)
         binary = not self.multiclass
         return Table(actual, old, cells.sums, binary), Table(actual, new, cells.sums, binary)
@@ -105,6 +125,54 @@ class Pairs(Compared, frozen=True):
         sums = cells.table((cell, 8), (places_in(values, code), len(values)))
         actual, old, new = np.unravel_index(np.arange(8), (2, 2, 2))
         return Table(actual, old, sums), Table(actual, new, sums)
+
+
+class PairBlocks(Pairs, frozen=True, kw_only=True):
+    """The same joint table for each block of each `Grouping`. A block of periods is one period."""
+
+    kind: ClassVar = "pair blocks/1"
+    period: int
+    reach: int | None = None
+    """The length of its own window, if it is not counted in the longest one."""
+    by_entity: bool = False
+
+    @classmethod
+    def wanted(cls, setup: Setup) -> Iterable[Self]:
+        return [
+            cls(
+                setup.production,
+                pairs.ranking,
+                multiclass=pairs.multiclass,
+                period=periods.period,
+                reach=periods.reach,
+                by_entity="entity" in setup.fields and periods.reach is None,
+            )
+            for pairs in Pairs.wanted(setup)
+            for periods in Periods.wanted(setup)
+        ]
+
+    def windows(self, setup: Setup) -> Iterable[Window]:
+        return [_window(setup, self.reach)]
+
+    def entries(self, cases: Cases) -> Iterable[Entries]:
+        events = cases.matches.predictions
+        if (found := self._outcomes(cases)) is None:
+            return
+        entries, anchor, earlier, _ = found
+        made_at, entity = events["time"][earlier], events["entity"][anchor]
+        others = blocks_of(made_at, entity if self.by_entity else None, events["id_low"][anchor])
+        for grouping, block in ((Grouping.PERIOD, made_at // self.period), *others):
+            family = PAIR_BLOCKS.pack(
+                block=block, grouping=grouping, anchor=events["model"][anchor]
+            )
+            yield replace(entries, family=family)
+
+    def blocks(self, cells: Tally, anchor: int, grouping: Grouping) -> tuple[Ints, Table, Table]:
+        """The block of each row, the anchor's table and the partner's."""
+        family = cells.keys[FAMILY]
+        is_own = PAIR_BLOCKS.read("anchor", family) == anchor
+        is_own &= PAIR_BLOCKS.read("grouping", family) == grouping
+        return PAIR_BLOCKS.read("block", family[is_own]), *self._tables(cells.take(is_own))
 
 
 class Periods(Compared, frozen=True):
@@ -137,11 +205,7 @@ class Periods(Compared, frozen=True):
         ]
 
     def windows(self, setup: Setup) -> Iterable[Window]:
-        longest = setup.longest_window
-        if self.reach is None:
-            return [longest]
-        step = usual_step(self.reach, setup.rules.label_wait)
-        return [Window(self.reach, step, longest.eager, longest.origin)]
+        return [_window(setup, self.reach)]
 
     def entries(self, cases: Cases) -> Iterable[Entries]:
         outcomes, rules = cases.outcomes, cases.rules
@@ -160,6 +224,13 @@ class Periods(Compared, frozen=True):
             cells = cells.take((period >= periods.start) & (period < periods.stop))
         actual, predicted = self._classes(cells, digits=2)
         return cells.keys[FAMILY], Table(actual, predicted, cells.sums, not self.multiclass)
+
+
+def _window(setup: Setup, reach: int | None) -> Window:
+    longest = setup.longest_window
+    if reach is None:
+        return longest
+    return Window(reach, usual_step(reach, setup.rules.label_wait), longest.eager, longest.origin)
 
 
 def _class_digits(actual: Array, *predicted: Array) -> list[Ints]:

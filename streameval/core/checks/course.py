@@ -11,7 +11,7 @@ from streameval.core.types import Floats
 
 _EITHER_SIDE = 1.5
 """A recovery weighs odds this factor above the target against odds this factor under it."""
-_ABOVE_TARGET, _OUT_OF_THE_FALL = 3.5, 8.0
+_ABOVE_TARGET, _OUT_OF_THE_FALL = 4.5, 8.0
 """The evidence that a recovery needs of being above the target, and of being unlike the fall."""
 _MANY_OUTCOMES = 1000
 """Each tenfold of this that a fall lasts is ten times the chances for a false recovery."""

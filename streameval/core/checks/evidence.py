@@ -307,6 +307,11 @@ class Evidence:
                 usual = self.series.own_past.between(falls.row, falls.start, falls.end)
                 return np.asarray(is_allowed & (usual.rate < weighed.target))
         is_allowed = (length <= _WEEK) | (size < _FEW_OUTCOMES)
+        is_allowed &= self.series.level_start(falls.row, falls.end - 1) <= falls.start
+        if self.form is Form.FACTOR:
+            least = self.series.weights.of(falls.row)
+            is_far = odds(sample.rate) * _HEADROOM <= odds(weighed.target)
+            is_allowed &= is_far | (sample.evidence(weighed.target, least) >= self._bar(falls))
         if self.form is Form.DROP:
             least = self.series.weights.of(falls.row)
             is_allowed &= sample.misses >= _FEWEST_MISSES * sample.weights(least).miss

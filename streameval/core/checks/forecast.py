@@ -101,7 +101,9 @@ def learn_pattern(series: Series, may_recur: Mask, ageing: Floats | None) -> Flo
     first = int(np.argmax(np.diff(edges) <= HOUR))
     hours = edges[first:-1] // HOUR
     days = int(hours[-1] // 24 - hours[0] // 24) + 1
-    starts = np.flatnonzero(np.diff(hours, prepend=-1))
+    if np.ptp(hours[series.lineage.count[:, first:].any(axis=0)].tolist() or [0]) < 24:
+        return None
+    starts = np.flatnonzero(np.diff(hours, prepend=hours[0] - 1))
     places = hours[starts] - hours[0] // 24 * 24
 
     def by_hour(steps: Floats) -> Floats:
@@ -192,12 +194,13 @@ def learn_dispersion(series: Series, step: int) -> Dispersion:
     """From how far past periods of each length were from what had been expected of them."""
     rows = np.arange(len(series.is_usual))[:, None]
     lengths = sorted({step, *_SPREAD_LENGTHS})
+    counts = np.append(0, series.lineage.count.sum(axis=0, dtype=np.float64).cumsum())
     factors, wander, sizes = np.zeros((3, len(rows), len(lengths)))
     factor = bursts = np.ones(len(rows))
     variance = size = np.zeros(len(rows))
     for place, length in enumerate(lengths):
         on_grid = np.flatnonzero(series.edges % length == 0)
-        is_whole = np.diff(series.edges[on_grid]) == length
+        is_whole = (np.diff(series.edges[on_grid]) == length) & (np.diff(counts[on_grid]) > 0)
         start, end = on_grid[:-1][is_whole], on_grid[1:][is_whole]
         size = size * length / lengths[max(place - 1, 0)]
         if len(start) >= _FEWEST_PERIODS:

@@ -15,7 +15,7 @@ from streameval.core.checks.learning import Forecasts
 from streameval.core.checks.panel import Look, Panel, Statuses
 from streameval.core.checks.rates import RatePanel
 from streameval.core.checks.stuck import StuckPanel
-from streameval.core.checks.table import MOST_ROWS, Slot, StepTable, slots_for
+from streameval.core.checks.table import MOST_ROWS, Slot, StepTable, part_keys, slots_for
 from streameval.core.dictionary import Name
 from streameval.core.tally import COUNT, STEP
 from streameval.core.timeline.cells import Cell, Cells, Legend
@@ -28,6 +28,8 @@ _STEPS_A_TABLE = 2880
 _FINE_PAST = 120
 """In steps: how far back a new table has its finest steps, and its next finest."""
 _MEMORY, _PARTS_MEMORY, _PARTS_HOURS = 400 * DAY, 120 * DAY, 29 * DAY
+_PARTS_LAST = 3 * DAY
+"""A segment value or class with no prediction for this long, and its wait, gives up its row."""
 _FEW_ROWS = 64
 """A table of parts with more is looked at only as each of its own steps ends."""
 
@@ -225,7 +227,10 @@ class Judge:
         self, timeline: Timeline, legend: Legend, slots: list[Slot], watches: list[Watch]
     ) -> StepTable:
         edges = self._edges(timeline, of_parts=True)
-        parts = 1 + sum(map(len, legend.values.values()))
+        reach = self._policy.rules.label_wait + max(2 * self._policy.longest_window, _PARTS_LAST)
+        days = np.array([floor(self.now - reach, DAY), floor(self.now, DAY) + DAY])
+        recent = [*timeline.over(days, of_parts=True), self._changes]
+        parts = len({key for cells in recent for key in part_keys(cells)[0]}) + 1
         # With too many rows, the newest versions keep theirs, and at least two do.
         room = max(MOST_ROWS // parts, 2)
         if len(slots) > room:
@@ -233,13 +238,9 @@ class Judge:
             slots = [slot for slot in slots if slot in newest]
         cells = set[Cell]().union(*(watch.cells for watch in watches))
         table = StepTable(edges, slots, legend, self._policy, cells, with_parts=True)
-        if parts * len(slots) > MOST_ROWS:
-            table.admit(
-                timeline.over(np.append(floor(self.now, DAY) - DAY, edges[-1]), of_parts=True)
-            )
+        table.admit(recent)
         for of_parts in (False, True):
             for found in timeline.over(edges, of_parts=of_parts):
-                table.admit([found])
                 table.add(found, found.period)
         return table
 

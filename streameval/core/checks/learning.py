@@ -9,7 +9,7 @@ from streameval.core.checks.check import NEVER, Rate, Subject
 from streameval.core.checks.forecast import Forecast
 from streameval.core.checks.panel import Look
 from streameval.core.checks.rates import RatePanel
-from streameval.core.tally import STEP
+from streameval.core.tally import COUNT, STEP
 from streameval.core.timeline.cells import Cells
 from streameval.core.timeline.tiers import ceil, floor
 from streameval.core.types import DAY, HOUR, MINUTE, SECOND
@@ -26,12 +26,14 @@ _INTERVALS = {
 }
 """From each length of history on, the time between two lessons. They fall on its multiples, so
 that replicas and backtests learn at the same instants."""
+_FEWEST_OUTCOMES = 30
 
 
 class _Lesson(NamedTuple):
     forecast: Forecast
     rows: dict[Subject, int]
     is_ceiling: bool
+    outcomes: float
     until: int
     """`NEVER` if there was nothing to learn from. It is then due as soon as there is."""
 
@@ -54,7 +56,7 @@ class Forecasts:
             if not (
                 lesson and look.now < lesson.until < NEVER and lesson.rows.keys() >= {*subjects}
             ):
-                lesson = self._lessons[key] = _learned(panel, look)
+                lesson = self._lessons[key] = _learned(panel, look, lesson)
             rows = np.array([lesson.rows[subject] for subject in subjects])
             is_flipped = lesson.is_ceiling != panel.watch.is_ceiling
             panel.forecast = lesson.forecast.of(rows, of_misses=is_flipped)
@@ -65,14 +67,24 @@ class Forecasts:
         return until
 
 
-def _learned(panel: RatePanel, look: Look) -> _Lesson:
-    table = panel.wholes
-    used = np.flatnonzero(sum(table.sums[cell][0].sum(axis=(0, 1)) for cell in panel.watch.cells))
-    until = NEVER
-    if len(used):
-        span = int(table.edges[used[-1] + 1] - table.edges[used[0]])
-        interval = max(length for history, length in _INTERVALS.items() if history <= span)
-        until = floor(look.now, interval) + interval
+def _learned(panel: RatePanel, look: Look, last: _Lesson | None) -> _Lesson:
     rows = {subject: row for row, subject in enumerate(panel.subjects)}
-    forecast = panel.learn(look) if len(used) else Forecast.none(len(rows))
-    return _Lesson(forecast, rows, panel.watch.is_ceiling, until)
+    table, is_ceiling = panel.wholes, panel.watch.is_ceiling
+    counts = np.sum(
+        [table.sums[cell][COUNT].sum(axis=(0, 1)) for cell in panel.watch.cells], axis=0
+    )
+    used, outcomes = np.flatnonzero(counts), float(counts.sum())
+    if not len(used):
+        return _Lesson(Forecast.none(len(rows)), rows, is_ceiling, outcomes, NEVER)
+    span = int(table.edges[used[-1] + 1] - table.edges[used[0]])
+    interval = max(length for history, length in _INTERVALS.items() if history <= span)
+    until = floor(look.now, interval) + interval
+    if last and (last.rows, last.outcomes) == (rows, outcomes):
+        # Nothing has come since, so the stream may have stopped, and need be asked ever less often.
+        idle = max(
+            length for h, length in _INTERVALS.items() if h <= look.now - table.edges[used[0]]
+        )
+        return last._replace(until=floor(look.now, idle) + idle)
+    has_enough = outcomes >= _FEWEST_OUTCOMES and len(used) > 1
+    forecast = panel.learn(look) if has_enough else Forecast.none(len(rows))
+    return _Lesson(forecast, rows, is_ceiling, outcomes, until)

@@ -24,6 +24,7 @@ from streameval.core.checks.check import (
 from streameval.core.checks.periods import Periods
 from streameval.core.checks.table import StepTable
 from streameval.core.dictionary import Name
+from streameval.core.tally import COUNT
 from streameval.core.timeline.counting import Era, pairwise_eras
 from streameval.core.types import DAY, LONG_AGO, MINUTE, Floats, Ints, Mask
 
@@ -187,6 +188,19 @@ class Scene:
         rules, changeable = self.policy.rules, self.policy.max_lateness
         changeable += rules.label_wait if self.watch.depends_on else 0
         return self.panel.table.periods.between(self.look.last_look, self.edges[-1], changeable)
+
+    @property
+    def is_too_early(self) -> bool:
+        """Whether there is no incident to follow, and no row has enough outcomes to open one."""
+        sums = self.panel.table.sums
+        counts = np.sum([sums[cell][COUNT].sum(axis=2) for cell in self.watch.cells], axis=0)
+        most = counts[:, int(self.panel.of_parts) :].max(initial=0)
+        return not self.own and most < max(self.policy.min_outcomes, 1)
+
+    def is_accepted(self, incident: Incident) -> bool:
+        """Whether `usual_since` was moved on after it opened, or has come to pass within it."""
+        usual_since = self.policy.usual_since
+        return usual_since > incident.usual_since or incident.since < usual_since <= self.look.now
 
     def touched(self, start: int, end: int) -> slice:
         """The steps that have part of a period."""

@@ -80,7 +80,8 @@ class RatePanel(Panel):
         return Forecast(pattern, learn_dispersion(series, self.table.step), is_young)
 
     def judge(self, look: Look) -> list[Incident]:
-        return list(_Judging(self, self.rows(look)).incidents())
+        rows = self.rows(look)
+        return [] if rows.scene.is_too_early else list(_Judging(self, rows).incidents())
 
     def findings(self, look: Look) -> tuple[Statuses, Expectation]:
         judging = _Judging(self, self.rows(look))
@@ -125,6 +126,7 @@ class _Judging:
                 continue
             start = max(int(counts.searchsorted(counts[-1] - _LATEST_OUTCOMES, "right")) - 1, 0)
             start = max(start, int(counts.searchsorted(0, "right")) - 1) * bool(counts[-1])
+            start = max(start, int(series.level_start(row, series.end - 1)))
             fall = self._fall(objective, row, start, series.end)
             weighed, is_bound = self._evidence(objective).weigh(fall), self._is_bound(objective)
             observed = self.rows.rate(row, start, series.end)
@@ -218,7 +220,7 @@ class _Judging:
         if ending := scene.outside_ending(incident, self._is_replaced, self._is_silent):
             yield scene.ended(incident, ending)
             return
-        if form is not Form.BOUND and self.policy.usual_since > incident.usual_since:
+        if form is not Form.BOUND and scene.is_accepted(incident):
             yield scene.ended(incident, "new_normal")
             return
         row = scene.row_of[incident.subject]

@@ -38,18 +38,19 @@ _LATEST = 100
 
 class StuckPanel(Panel):
     def judge(self, look: Look) -> list[Incident]:
-        return list(_Judging(self, look).incidents())
+        scene = Scene(self, look, self.table.subjects)
+        return [] if scene.is_too_early else list(_Judging(scene).incidents())
 
     def findings(self, look: Look) -> tuple[Statuses, None]:
-        return _Judging(self, look).statuses(), None
+        return _Judging(Scene(self, look, self.table.subjects)).statuses(), None
 
 
 class _Judging:
     """One look of a `StuckPanel`."""
 
-    def __init__(self, panel: Panel, look: Look) -> None:
-        self.panel, self.scene = panel, Scene(panel, look, panel.table.subjects)
-        self.steps = panel.table.rows(Cell.SCORE_DIRECTION, self.scene.steps) * self.scene.is_sound
+    def __init__(self, scene: Scene) -> None:
+        self.panel, self.scene = scene.panel, scene
+        self.steps = scene.panel.table.rows(Cell.SCORE_DIRECTION, scene.steps) * scene.is_sound
         self.own = running(self.steps)
 
     def incidents(self) -> Iterator[Incident]:
@@ -59,7 +60,7 @@ class _Judging:
             is_silent = scene.is_silent(self.steps[0], delay=0, windows=2)
             if ending := scene.outside_ending(incident, scene.is_replaced(delay=0), is_silent):
                 yield scene.ended(incident, ending)
-            elif scene.policy.usual_since > incident.usual_since:
+            elif scene.is_accepted(incident):
                 yield scene.ended(incident, "new_normal")
             else:
                 yield self._carried_on(incident, scene.row_of[incident.subject])
@@ -96,7 +97,7 @@ class _Judging:
         )
         wanted &= scene.edges[end] - scene.edges[start] <= 7 * DAY
         start, end = start[wanted], end[wanted]
-        for row in rows.tolist():
+        for row in rows[self.own[0, rows, -1] >= _BAR].tolist():
             own = np.flatnonzero(self.own[0, row, end] - self.own[0, row, start] >= _BAR)
             own = own[start[own] >= scene.earliest[row]]
             own = own[_share(self.own, row, start[own], end[own])[1] >= 1 - _VARIETY_LEFT]

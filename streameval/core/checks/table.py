@@ -98,7 +98,7 @@ class StepTable:
         """Gives rows to these cells' parts, the commonest first, while there is room."""
         sizes: dict[tuple[int, int], float] = {}
         for cells in found:
-            keys, place = _part_keys(cells)
+            keys, place = part_keys(cells)
             for key, size in zip(keys, np.bincount(place, cells.sums[COUNT]).tolist(), strict=True):
                 if key not in self._part_of:
                     sizes[key] = sizes.get(key, 0) + size
@@ -116,11 +116,11 @@ class StepTable:
             }
 
     def add(self, cells: Cells, step: Ints, sign: int = 1) -> None:
-        """Adds cells at their steps, or takes them back. Their parts must have been admitted."""
+        """Adds cells at their steps, or takes them back. Parts with no row are left out."""
         slot = self._slot_of.take(cells.model, mode="clip")
         if self.with_parts:
-            keys, place = _part_keys(cells)
-            part = np.array([self._part_of[key] for key in keys], np.int64)[place]
+            keys, place = part_keys(cells)
+            part = np.array([self._part_of.get(key, -1) for key in keys], np.int64)[place]
         else:
             part = np.where(cells.group == WHOLE, 0, -1)
         kept = (slot >= 0) & (part >= 0) & (step >= 0) & (step < len(self.edges) - 1)
@@ -168,7 +168,7 @@ class StepTable:
         return next(((segment, name, None) for segment in segments), None)
 
 
-def _part_keys(cells: Cells) -> tuple[list[tuple[int, int]], Ints]:
+def part_keys(cells: Cells) -> tuple[list[tuple[int, int]], Ints]:
     """The distinct groups and codes, and each cell's place among them."""
     place, examples = number_cells([cells.group, cells.code])
     keys = zip(cells.group[examples].tolist(), cells.code[examples].tolist(), strict=True)

@@ -8,13 +8,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from streameval.core.bounds import ratio
 from streameval.core.comparison.tables import MetricName, Table
-from streameval.core.tally import SQUARED_WEIGHT
+from streameval.core.tally import COUNT, SQUARED_WEIGHT, WEIGHT
 from streameval.core.types import Floats, Ints
+from streameval.core.variance import FEWEST_BLOCKS, design_effect
 
 RISK = 0.05
 """The chance that any of a comparison's bounds is ever wrong."""
@@ -72,6 +74,30 @@ class Difference:
         return replace(self, variance=self.variance / times, unseen_variance=unseen)
 
 
+class Blocks(NamedTuple):
+    """Two models' tables with the block of each row, in which groups of outcomes stay whole."""
+
+    baseline: Table
+    candidate: Table
+    of_baseline: Ints
+    of_candidate: Ints
+
+    def design_effect(self, metric: MetricName, *, paired: bool) -> float:
+        """That of the difference. What moves both models alike in a block cancels."""
+        tables, blocks = [self.baseline, self.candidate], [self.of_baseline, self.of_candidate]
+        slopes = [
+            -self.baseline.linearised(metric).gradient,
+            self.candidate.linearised(metric).gradient,
+        ]
+        if paired:
+            tables, blocks, slopes = tables[:1], blocks[:1], [slopes[0] + slopes[1]]
+        block, slope = np.concatenate(blocks), np.nan_to_num(np.concatenate(slopes))
+        sums = np.concatenate([table.sums for table in tables], axis=1)
+        columns = sums[WEIGHT] * slope, sums[SQUARED_WEIGHT] * slope**2, sums[COUNT]
+        terms, independent, sizes = (np.bincount(block, column) for column in columns)
+        return design_effect(terms, independent, sizes)
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """The outcomes on which two models are compared."""
@@ -82,6 +108,12 @@ class Evidence:
     """Whether a row holds the same outcomes in both tables."""
     hidden_weight: Floats | float = 0
     """What an outcome may weigh that the tables lack, such as the first of a holdout."""
+    groupings: Sequence[Blocks] = ()
+    """The ways in which outcomes may come in groups. The one that varies most counts."""
+
+    @cached_property
+    def can_show_groups(self) -> bool:
+        return any(len(np.unique(each.of_candidate)) >= FEWEST_BLOCKS for each in self.groupings)
 
     @property
     def outcomes(self) -> Floats:
@@ -108,7 +140,9 @@ class Evidence:
         heavy = [np.fmax(table.heavy_weight(counted), self.hidden_weight) for table in tables]
         unseen = _UNSEEN_ERRORS * (heavy[0] ** 2 * old.leverage + heavy[1] ** 2 * new.leverage)
         unseen = np.where(self.outcomes < FEWEST_OUTCOMES, np.inf, unseen)
-        return Difference(old.value, new.value, variance, unseen, risk)
+        effects = [each.design_effect(metric, paired=self.paired) for each in self.groupings]
+        effect = np.fmax.reduce([1, *effects])
+        return Difference(old.value, new.value, effect * variance, effect * unseen, risk)
 
 
 def verdicts(differences: Iterable[Difference], margin: float) -> Ints:

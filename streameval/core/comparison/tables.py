@@ -9,7 +9,7 @@ import numpy as np
 from streameval.core.bounds import ratio
 from streameval.core.confusion import FN, FP, TN, TP, Confusion
 from streameval.core.tally import COUNT, SQUARED_WEIGHT, WEIGHT
-from streameval.core.types import Floats, Ints
+from streameval.core.types import Floats, Ints, Mask
 
 MetricName = Literal["recall", "precision", "f1", "accuracy"]
 
@@ -25,6 +25,8 @@ class Linearised(NamedTuple):
     """By row: how far one more unit of weight there would move the value."""
     leverage: Floats
     """The square of how far one unit of weight can move it, summed over the classes."""
+    steepest: Floats
+    """How far one unit of weight can move it, in the class where that is most."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,9 @@ class Table:
     def count(self) -> Floats:
         return np.asarray(self.sums[COUNT].sum(axis=0))
 
+    def take(self, rows: Mask) -> "Table":
+        return Table(self.actual[rows], self.predicted[rows], self.sums[:, rows], self.binary)
+
     def reweighted(self, factors: Floats) -> "Table":
         """With the weights of each row times its factor. At 0 its outcomes no longer count."""
         scales = np.array([factors > 0, factors, factors**2, factors])
@@ -63,7 +68,7 @@ class Table:
         if metric == "accuracy":
             slope = ratio(1, weight.sum(axis=0))
             value = ratio((weight * right).sum(axis=0), weight.sum(axis=0))
-            return Linearised(value, (right - value) * slope, slope**2)
+            return Linearised(value, (right - value) * slope, slope**2, slope)
 
         share = _SHARE_OF_ACTUAL[metric]
         sizes = share * self._by_class(self.actual, weight)
@@ -75,7 +80,8 @@ class Table:
         slopes = np.nan_to_num(ratio(1, sizes * classes))
         gradient = (right - share * scores[self.actual]) * slopes[self.actual]
         gradient -= (1 - share) * (scores * slopes)[self.predicted]
-        return Linearised(ratio(scores.sum(axis=0), classes), gradient, (slopes**2).sum(axis=0))
+        value = ratio(scores.sum(axis=0), classes)
+        return Linearised(value, gradient, (slopes**2).sum(axis=0), slopes.max(axis=0))
 
     def heavy_weight(self, metric: MetricName) -> Floats:
         """The typical weight of the heaviest kind of outcome that the metric counts."""
