@@ -101,6 +101,11 @@ def test_a_model_with_good_days_that_is_under_its_floor_on_the_whole_stays_faili
     assert found[-1].resolved_at is None and found[-1].detected_at < START + 4 * DAY
 
 
+def test_one_bad_hour_is_no_pattern():
+    first, second = incidents(stream((18, 0.9), (1, 0.3), (23, 0.9), (1, 0.3), (1, 0.9)))
+    assert first.usual == pytest.approx(0.9, abs=0.02) == second.usual
+
+
 def test_weekends_page_no_more_after_the_second():
     found = pages(judged(simulation.weekends(rng(), 300, 28 * A_DAY)))
     assert found and all(each.detected_at < START + 14 * DAY for each in found)

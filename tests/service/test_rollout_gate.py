@@ -1,5 +1,7 @@
 """The Argo template's own query, on real Kafka and Prometheus. Argo itself is not run."""
 
+import random
+import time
 from datetime import timedelta
 from pathlib import Path
 
@@ -103,3 +105,36 @@ def test_it_waits_a_week_for_a_verdict_and_half_an_hour_for_prometheus():
 def test_no_number_of_measurements_ends_in_success():
     assert "count" not in METRIC
     assert METRIC["consecutiveSuccessLimit"] == 1 < METRIC["inconclusiveLimit"]
+
+
+def test_an_outage_of_the_labels_does_not_promote_a_shadow_with_worse_precision(topics, tmp_path):
+    """For six hours every flag is a false alarm, which would hide the shadow's extra ones."""
+    chance, now, predictions, labels = random.Random(0), time.time(), [], []
+    for number, age in enumerate(range(12 * 3600, 0, -4)):
+        case, is_positive, luck = {"id": number, "t": now - age}, number % 2, chance.random()
+        for version, false_alarms in (("1", 0.1), ("2", 0.14)):
+            score = (luck < (0.9 if is_positive else false_alarms)) / 2 + chance.uniform(0.1, 0.4)
+            predictions.append(case | {"model": "m", "version": version, "score": score})
+        if is_positive and not 1.5 * 3600 < age < 7.5 * 3600:
+            labels.append(case | {"label": 1})
+    for topic, events in ((topics.predictions, predictions), (topics.labels, labels)):
+        topics.broker.produce(topic, events, timestamps_ms=[int(1000 * e["t"]) for e in events])
+    config = topics.config(
+        predictions=BY_MODEL,
+        missing_label="negative",
+        label_wait="10m",
+        windows=["1d"],
+        shadow=["m@2"],
+    )
+    with (
+        running_service(config, tmp_path) as service,
+        running_prometheus([service.address], tmp_path) as prometheus,
+    ):
+
+        def difference():
+            ((_, value),) = prometheus.query('streameval_difference{metric="precision"}') or [
+                (0, 0)
+            ]
+            return value
+
+        eventually(lambda: measure(prometheus, "2") == "failed" and difference() < -0.025)

@@ -174,6 +174,8 @@ def _effect(hits: Floats, misses: Floats, known: Floats, group: Ints | None) -> 
     sums = np.array([hits, size * rate, size, size * rate * (1 - rate)])
     if group is not None:
         sums = sums.sum(axis=3)[..., None] * (group[:, None] == np.arange(7))
+    # What was seen on one day alone may have been a fault.
+    sums = sums * ((sums[3] > 0).sum(axis=1, keepdims=True) > 1)
     seen, expected, total, variance = sums.sum(axis=2)
     excess, is_seen = sums[0] - sums[1], sums[3] > 0
     mean = np.nan_to_num(ratio(seen - expected, variance))

@@ -220,16 +220,17 @@ class Scene:
         stopped = [self.look.stopped_at.get(slot.name, NEVER) for slot in self.panel.table.slots]
         return np.asarray((self.look.now >= np.array(stopped) + grace)[self.slot_of])
 
-    def is_silent(self, counts: Floats, delay: int, windows: int) -> Mask:
-        """For each row, whether it has had no outcome for that many of the longest window."""
+    def is_silent(self, counts: Floats, delay: int, windows: int, fewest: int = 1) -> Mask:
+        """For each row, whether that many of the longest window have had too few outcomes."""
         is_used = counts > 0
         first = self.edges[is_used.argmax(axis=1)]
         last = self.edges[self.steps - is_used[:, ::-1].argmax(axis=1)]
         total = counts.sum(axis=1)
         usual_gap = np.where(total >= _GAPS_IN_A_SILENCE, (last - first) / np.maximum(total, 1), 0)
         patience = np.maximum(windows * self.policy.longest_window, _GAPS_IN_A_SILENCE * usual_gap)
-        is_over = (self.look.now - last >= delay + patience) & (not self.policy.single_look)
-        return np.asarray(is_over | (total == 0))
+        is_recent = self.edges[1:] > (self.look.now - delay - patience)[:, None]
+        recent = total if self.policy.single_look else (counts * is_recent).sum(axis=1)
+        return np.asarray(recent < np.clip(total, 1, fewest))
 
     def outside_ending(
         self, incident: Incident, is_replaced: Mask, is_silent: Mask

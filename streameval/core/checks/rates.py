@@ -40,6 +40,8 @@ _CLEARLY_WORSE = 0.2
 """A further drop by this much is a new incident, which pages again."""
 _STRONGEST = 200
 """Of a row's falls, this many are held against its parts."""
+_FEWEST_RECENT = 3
+"""With fewer recent outcomes, old ones say nothing of how the model is doing now."""
 _LATEST_OUTCOMES = 100
 """A status shows the rate of at least this many, if there are."""
 
@@ -304,6 +306,8 @@ class _Judging:
         if 10 * error > until - incident.since:
             return incident
         revised = self._measured(incident, row, start, end)
+        if (revised.observed, revised.sample_size) == (incident.observed, incident.sample_size):
+            return incident
         if self._is_failing(revised):
             return revised
         is_changed = not self._is_failing(replace(revised, target=incident.target))
@@ -415,7 +419,9 @@ class _Judging:
 
     @cached_property
     def _is_stale(self) -> Mask:
-        return self.scene.is_silent(self.series.steps.count, self.rows.ageing.delay, windows=1)
+        return self.scene.is_silent(
+            self.series.steps.count, self.rows.ageing.delay, windows=1, fewest=_FEWEST_RECENT
+        )
 
     @cached_property
     def _is_silent(self) -> Mask:
