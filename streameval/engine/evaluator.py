@@ -221,7 +221,16 @@ class Evaluator(Generic[AnyJoin]):
             counts = self._windows.reportable()
             wait = max((rules.label_wait for rules in self._windows.rules), default=0)
             settled = now - wait - max((c.window.step for c in counts), default=0)
-            self._names.expire(now, min(saved.recountable_from, settled), counts)
+            unseen_since = min(saved.recountable_from, settled)
+            # The charts of a file's `all` are read from the timeline, by each version's own code.
+            if not self._has_ended and (
+                merge := self._names.merge_models(now, unseen_since, counts)
+            ):
+                self._windows.merge_models(*merge)
+                if self._examples:
+                    self._examples.merge_models(*merge)
+                counts = self._windows.reportable()
+            self._names.expire(now, unseen_since, counts)
         retention = self._setup.rules.retention(self.settings.max_lateness)
         self.store.commit((now or 0) // (retention // _EPOCHS_PER_RETENTION))
         if self._has_dropped_ids:

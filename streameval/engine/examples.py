@@ -1,9 +1,10 @@
 """Keeps an evaluation's examples in step with its counts."""
 
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from streameval.config.evaluation import Evaluation
 from streameval.core.aggregates.base import Setup
@@ -106,6 +107,20 @@ class Examples:
         if time >= self._sweep_at:
             self._sweep_at = time + _SWEEP_EVERY
             self._delete(surplus(self._entered, self._room, self._lists))
+
+    def merge_models(self, codes: Set[int], into: int) -> None:
+        """Puts some versions' examples in the lists of one code, which keep only the newest."""
+
+        def merged(code: int) -> int:
+            return into if code in codes else code
+
+        changed = {
+            key: replace(e, model=merged(e.model), right_by=tuple({*map(merged, e.right_by)}))
+            for key, e in self._entered.items()
+            if not codes.isdisjoint((e.model, *e.right_by))
+        }
+        self._table.put(changed.items())
+        self._enter(changed)
 
     def snapshot(self) -> Mapping[Key, Example]:
         """In no order, and with spares. It is the same object until they change."""

@@ -14,7 +14,8 @@ import msgspec
 
 from streameval.config.evaluation import Evaluation
 from streameval.config.values import format_duration
-from streameval.core.aggregates.base import EVERYTHING, KINDS, Aggregate, Setup
+from streameval.core.aggregates.base import EVERYTHING, KINDS, Aggregate, Answer, Setup
+from streameval.core.comparison.pairing import label_of
 from streameval.core.dictionary import Name
 from streameval.core.rules import GRACE, Rules
 from streameval.core.types import DAY, HOUR, LONG_AGO, MINUTE, SECOND
@@ -65,7 +66,7 @@ class _StandIns(NamedTuple):
     """The older series that answer in place of a short one, and what none of them answers."""
 
     series: list[Series]
-    unanswered: set[str]
+    unanswered: set[Answer]
 
 
 class History:
@@ -196,8 +197,14 @@ def _about(duration: int) -> str:
     return format_duration(duration - duration % unit) if duration >= SECOND else "0s"
 
 
-def _listed(answers: Collection[str]) -> str:
+def _listed(answers: Collection[Answer]) -> str:
     if EVERYTHING in answers:
-        return EVERYTHING
-    more = len(answers) - _MOST_NAMED
-    return ", ".join(sorted(answers)[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+        return "all counts"
+    named, more = sorted(map(_in_words, answers))[:_MOST_NAMED], len(answers) - _MOST_NAMED
+    return ", ".join(named) + (f" and {more} more" if more > 0 else "")
+
+
+def _in_words(answer: Answer) -> str:
+    if answer.kind is None:
+        return f"threshold {answer.threshold!r}"
+    return answer.kind if answer.model is None else f"{answer.kind} of {label_of(answer.model)}"

@@ -12,7 +12,7 @@ import numpy as np
 
 from streameval.config.evaluation import Evaluation
 from streameval.config.root import Limits
-from streameval.core.dictionary import OTHER, Dictionary, Name, folded
+from streameval.core.dictionary import OTHER, Dictionary, Name, Term, folded
 from streameval.core.events import UNLISTED, fingerprint
 from streameval.core.rules import GRACE
 from streameval.core.timeline.cells import BY_CLASS, Legend, segment_group
@@ -40,6 +40,8 @@ class SavedNames:
     segments: dict[str, SavedSegment] = field(default_factory=dict)
     last_segment: int = 0
     classes: Dictionary = field(default_factory=Dictionary)
+    merged_models: dict[int, Term] = field(default_factory=dict)
+    """The one code, if any, under which `all` has summed the versions that are past the limit."""
 
 
 class Names:
@@ -103,6 +105,33 @@ class Names:
                 if watermark >= segment.removed_at + GRACE:
                     del self.segments[name]
 
+    def merge_models(
+        self, watermark: int, unseen_since: int, counts: Sequence[Counts[Any]]
+    ) -> tuple[set[int], int] | None:
+        """The versions whose counts are now to be summed, and the code of their sum.
+
+        Those are idle and past the limit, and only `all` counts them. Nothing leaves that window,
+        so they would never be shown again. They retire once their cells are gone.
+        """
+        limit, idle_before = self._limits.max_models, self._idle_before(watermark)
+        if len(self.models.terms) <= limit:
+            return None
+        endless = [c for c in counts if c.window.length is None and c.aggregate.keeps_models_live]
+        terms = self.models.ranked(_counted_models(endless), idle_before)
+        hidden = [code for code, term in terms.items() if term.name[0] != OTHER][limit:]
+        codes = self.models.unseen_since(min(unseen_since, idle_before)).intersection(hidden)
+        codes -= _counted_models([c for c in counts if c.window.length is not None])
+        if not codes:
+            return None
+        first = min(terms[code].first_seen for code in codes)
+        last = max(terms[code].last_seen for code in codes)
+        if not (merged := self._saved.merged_models):
+            self.models.last_code += 1
+            merged[self.models.last_code] = Term((OTHER, OTHER), first, last)
+        (into,) = merged
+        merged[into] = merged[into].spanning(first, last)
+        return codes, into
+
     def legend(self) -> Legend:
         segments = {name: self.segments[name] for name in self._settings.predictions.segments}
         return Legend(
@@ -123,6 +152,7 @@ class Names:
         entered = LONG_AGO if watermark is None else watermark - delay
         live |= {code for code, term in self.models.terms.items() if term.last_seen > entered}
         terms = self.models.ranked(live, self._idle_before(watermark))
+        terms |= {code: term for code, term in self._saved.merged_models.items() if code in live}
         return tuple(
             ModelVersion(
                 name,

@@ -50,6 +50,12 @@ class Windows:
         for series in self._history.retire(models):
             self._stores.pop(series).drop()
 
+    def merge_models(self, codes: Collection[int], into: int) -> None:
+        """Sums the cells of some versions, which only the windows with no end may still have."""
+        for series, store in self._stores.items():
+            if series.window.length is None:
+                store.replace_total(series.aggregate.merged(store.total(), codes, into))
+
     def serving(self, models: Collection[Name]) -> tuple[Counts[Any], ...]:
         """The counts that answer the configuration, those with the longest history first."""
         return tuple(map(self._counts, self._history.serving(models)))

@@ -74,6 +74,12 @@ class WindowStore:
         while due := self._take_upcoming(new.stop):
             self.add(Tally.sum(due))
 
+    def replace_total(self, cells: Tally) -> None:
+        """For a window with no end, whose past is one step."""
+        self._delete(False, LONG_AGO, self._steps.stop)
+        self._append(False, LONG_AGO, cells.at_steps(LONG_AGO))
+        self._addends = None
+
     def drop(self) -> None:
         self._db.execute("DELETE FROM chunks WHERE series = ?", (self._number,))
 

@@ -1,7 +1,12 @@
+from contextlib import closing
+
 import pytest
 
 from streameval.engine.names import SavedNames
-from tests.support.evaluating import scrape_of
+from streameval.serving.page.examples import answer_examples
+from streameval.serving.rendering import render
+from tests.support.evaluating import Engine, Scrape, report_of, scrape_of
+from tests.support.rivals import rivals, together
 
 BY_MODEL = {"predictions": {"model": "value.model"}, "windows": ["5m"]}
 
@@ -116,3 +121,38 @@ def test_names_are_forgotten_once_nothing_refers_to_them(engine_with):
     saved = engine.evaluator.store.section("names", SavedNames)
     assert len(saved.models.terms) <= 3 < saved.models.last_code
     assert len(saved.segments["shop"].values.terms) <= 7 < saved.segments["shop"].values.last_code
+
+
+def test_versions_that_all_would_never_show_again_are_summed_with_no_number_changed(tmp_path):
+    settings = {"predictions": {"model": "value.model"}, "windows": ["1h", "all"], "examples": 2}
+    settings |= {"label_wait": "10m", "limits": {"max_models": 3}}
+    days = [
+        rivals(
+            40, {"champion": 0.8, f"v{day}": 0.7}, start=day * 86_400, first_id=40 * day, seed=day
+        )
+        for day in range(14)
+    ]
+    with closing(Engine(tmp_path, **settings)) as engine:
+        for day, stream in enumerate(days):
+            engine.feed(*stream).advance(day * 86_400 + 300).commit()
+        merged = engine.restart().report()
+    apart = report_of(*together(*days), at=13 * 86_400 + 300, **settings)
+
+    def shown(report):
+        scrape = Scrape(render([report]))
+        names = ("confusion", "predictions", "roc_auc", "difference_lower", "comparison_verdict")
+        found = {(n, *s.labels.values()): s.value for n in names for s in scrape.series(n)}
+        query = {"model": "__other__", "version": "__other__", "window": "all", "cell": "fn"}
+        spans = [(model.name, model.first_seen, model.last_seen) for model in report.models]
+        return found, spans, answer_examples([report], query)["examples"]
+
+    assert shown(merged)[0] == pytest.approx(shown(apart)[0], nan_ok=True)
+    assert shown(merged)[1:] == shown(apart)[1:]
+    assert {term.name[0] for term in merged.legend.models.values()} == {
+        term.name[0] for term in apart.legend.models.values()
+    }
+    gone = {code for code, term in merged.legend.models.items() if term.name[0] in ("v0", "v1")}
+    for counts in merged.counts:
+        rivals_of = counts.aggregate.rivals(counts.cells)
+        assert gone.isdisjoint([*counts.cells.models, *(() if rivals_of is None else rivals_of)])
+    assert gone.isdisjoint(example.model for example in merged.examples.values())

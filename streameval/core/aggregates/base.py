@@ -14,11 +14,24 @@ from streameval.core.comparison.pairing import Ranking
 from streameval.core.dictionary import Name
 from streameval.core.production import Production
 from streameval.core.rules import Rules, Task
-from streameval.core.tally import Entries, Tally
+from streameval.core.tally import MODEL, Entries, Tally
 from streameval.core.types import Ints
 from streameval.core.windows import Window
 
-EVERYTHING = "all counts"
+
+@dataclass(frozen=True)
+class Answer:
+    """Something that a series of counts can tell. With no field set, it is `EVERYTHING`."""
+
+    kind: str | None = None
+    """What one kind of aggregate counts, by its name with no layout."""
+    model: Name | None = None
+    """For one model version, as production judges it."""
+    threshold: float | None = None
+    """The exact counts at a threshold that is no usual edge."""
+
+
+EVERYTHING = Answer()
 """The answer without which a window has nothing to show."""
 
 
@@ -91,20 +104,40 @@ class Aggregate(Struct, frozen=True, omit_defaults=True):
         """What the cases add to the cells. It must follow from each id's own events alone."""
         raise NotImplementedError
 
-    def answers(self, wanted: Self, models: Collection[Name]) -> set[str]:
-        """What these counts can tell of all that `wanted` is asked, in words for an operator.
+    def answers(self, wanted: Self, models: Collection[Name]) -> set[Answer]:
+        """What these counts can tell of all that `wanted` is asked.
 
-        After an edit, older counts go on giving these answers until `wanted` has caught up. The
-        words are compared to decide that, and those that no older counts give are logged.
+        After an edit, older counts go on giving these answers until `wanted` has caught up.
         """
-        return {self.kind.partition("/")[0]} if self == wanted else set()
+        return {Answer(self.name)} if self == wanted else set()
+
+    @property
+    def name(self) -> str:
+        """Its `kind`, less the version of its layout."""
+        return self.kind.partition("/")[0]
+
+    def rivals(self, cells: Tally) -> Ints | None:
+        """If it serves only comparisons, the code of the other version in each cell, or 0."""
+        return None
+
+    def merged(self, cells: Tally, models: Collection[int], into: int) -> Tally:
+        """The cells with some model versions under the one code of `__other__`.
+
+        That is never compared, so what serves only to compare those versions is left out.
+        """
+        is_merged = np.isin(cells.keys[MODEL], [*models])
+        if (rivals := self.rivals(cells)) is not None:
+            return cells.take(~(is_merged | np.isin(rivals, [*models])))
+        keys = cells.keys.copy()
+        keys[MODEL, is_merged] = into
+        return Tally.sum([Tally(keys, cells.sums)])
 
     def segment_codes(self, cells: Tally, number: int) -> Ints:
         """The values of a segment that the cells mention, which must keep their codes."""
         return np.zeros(0, np.int64)
 
     def class_codes(self, cells: Tally) -> Ints:
-        """Likewise the classes."""
+        """The classes that the cells mention, which must keep their codes."""
         return np.zeros(0, np.int64)
 
 
@@ -116,11 +149,11 @@ class OnGrid(Aggregate, frozen=True):
 
     grid: Grid
 
-    def answers(self, wanted: Self, models: Collection[Name]) -> set[str]:
+    def answers(self, wanted: Self, models: Collection[Name]) -> set[Answer]:
         if self.grid.inclusive != wanted.grid.inclusive:
             return set()
         shared = set(self.grid.off_grid) & set(wanted.grid.off_grid)
-        return {EVERYTHING, *(f"threshold {threshold!r}" for threshold in shared)}
+        return {EVERYTHING, *(Answer(threshold=threshold) for threshold in shared)}
 
 
 class InProduction(Aggregate, frozen=True):
@@ -128,6 +161,6 @@ class InProduction(Aggregate, frozen=True):
 
     production: Production
 
-    def answers(self, wanted: Self, models: Collection[Name]) -> set[str]:
+    def answers(self, wanted: Self, models: Collection[Name]) -> set[Answer]:
         agreed = (name for name in models if self.production.agrees(wanted.production, name))
-        return {f"{self.kind.partition('/')[0]} of {'@'.join(filter(None, n))}" for n in agreed}
+        return {Answer(self.name, model=name) for name in agreed}

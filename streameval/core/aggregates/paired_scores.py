@@ -12,7 +12,8 @@ from streameval.core.bounds import ratio
 from streameval.core.cases import Cases
 from streameval.core.comparison.pairing import Ranking
 from streameval.core.comparison.volume import SameVolume, Sweep, same_volume, share_above
-from streameval.core.tally import WEIGHT, Entries, Tally
+from streameval.core.tally import FAMILY, WEIGHT, Entries, Tally
+from streameval.core.types import Ints
 from streameval.core.windows import Window
 
 _SLOTS = Axes(score_bin=None, rival_flagged=2, is_positive_outcome=2)
@@ -69,6 +70,10 @@ class PairedScores(InProduction, frozen=True):
                     slot=slot,
                     weight=None if weight is None else weight[rows],
                 )
+
+    def rivals(self, cells: Tally) -> Ints:
+        codes: Ints = cells.keys[FAMILY]
+        return codes
 
     def at_volume_of(self, cells: Tally, rival: int) -> SameVolume | None:
         """Takes one version's cells, and the code of the rival whose volume it is to match."""
