@@ -24,13 +24,29 @@ class Axes:
 
     def pack(self, **places: Array | int) -> Ints:
         """The keys of these places. An axis that is left out is at 0."""
-        terms = (np.asarray(place, np.int64) * self._units[name] for name, place in places.items())
-        return np.asarray(sum(terms), np.int64)
+        # Horner's rule, in place: a temporary array for each axis would cost more than the sums.
+        names = sorted(places, key=self._units.__getitem__, reverse=True)
+        keys = np.zeros(np.broadcast(*places.values()).shape, np.int64)
+        for name, lower in zip(names, [*map(self._units.__getitem__, names[1:]), 1], strict=True):
+            np.add(keys, places[name], out=keys, dtype=np.int64, casting="unsafe")
+            if self._units[name] != lower:
+                keys *= self._units[name] // lower
+        return keys
 
     def read(self, name: str, keys: Ints) -> Ints:
         """The place of each key on one axis."""
         size, places = self._sizes[name], keys // self._units[name]
         return places if size is None else places % size
+
+    def of(self, cells: Tally, name: str) -> Ints:
+        """The place of each cell's slot on one axis."""
+        return self.read(name, cells.keys[SLOT])
+
+    def where(self, cells: Tally, **places: int) -> Tally:
+        """The cells whose slots are at all these places."""
+        return cells.take(
+            np.all([self.of(cells, name) == at for name, at in places.items()], axis=0)
+        )
 
     def sized(self, **sizes: int) -> "Axes":
         """The same, with a size for the first axis."""
@@ -38,5 +54,4 @@ class Axes:
 
     def table(self, cells: Tally, *names: str) -> Floats:
         """The sums of cells with these slots, indexed by their row and then by the named axes."""
-        slots = cells.keys[SLOT]
-        return cells.table(*((self.read(name, slots), self._sizes[name] or 0) for name in names))
+        return cells.table(*((self.of(cells, name), self._sizes[name] or 0) for name in names))

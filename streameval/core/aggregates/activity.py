@@ -7,6 +7,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from streameval.core.aggregates.base import Aggregate, OnGrid, Setup
+from streameval.core.aggregates.layouts import BY_SCORE, histogram_of
+from streameval.core.axes import Axes
 from streameval.core.cases import Cases
 from streameval.core.confusion import Confusion, ratio
 from streameval.core.delays import delay_bins, delay_quantile_seconds
@@ -17,6 +19,7 @@ from streameval.core.types import Floats
 from streameval.core.windows import Window, usual_step
 
 _MADE, _PROVISIONAL, _DELAY, _LABEL, _PENDING = range(3, 8)
+_MADE_SLOTS = Axes(score_bin=None, labelled=2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +58,8 @@ class Activity(OnGrid, frozen=True):
 
     | family | counts | slot |
     |---|---|---|
-    | made | predictions | 2 * score bin + labelled |
-    | provisional | positives, when first reported | 2 * score bin + 1 |
+    | made | predictions | score bin, labelled |
+    | provisional | positives, when first reported | score bin, positive |
     | delay | predictions, when first labelled | the delay's bin |
     | label | labels, under no model | whether it has a prediction |
     """
@@ -75,7 +78,8 @@ class Activity(OnGrid, frozen=True):
     def entries(self, cases: Cases) -> Iterable[Entries]:
         matches, events = cases.matches, cases.matches.predictions
         time, model = events["time"], events["model"]
-        slot = 2 * cases.predictions.score_bins(self.grid) + matches.labelled
+        score_bin = cases.predictions.score_bins(self.grid)
+        slot = _MADE_SLOTS.pack(score_bin=score_bin, labelled=matches.labelled)
         yield Entries(_MADE, time, model, slot, events.columns.get("weight"))
 
         rows = np.flatnonzero(matches.labelled)
@@ -87,26 +91,25 @@ class Activity(OnGrid, frozen=True):
 
         if cases.rules.missing_is_negative:
             reported = cases.provisional
-            yield reported.entries(_PROVISIONAL, 2 * reported.score_bins(self.grid) + 1)
+            slot = BY_SCORE.pack(score_bin=reported.score_bins(self.grid), positive=True)
+            yield reported.entries(_PROVISIONAL, slot)
 
     def made(self, cells: Tally, threshold: float) -> Made:
         cells = cells.family(_MADE)
-        score_bin, labelled = divmod(cells.keys[SLOT], 2)
-        flagged = score_bin > self.grid.bins.edge_index(threshold)
+        labelled = _MADE_SLOTS.of(cells, "labelled")
+        flagged = _MADE_SLOTS.of(cells, "score_bin") > self.grid.bins.edge_index(threshold)
         return Made(cells.table((flagged, 2), (labelled, 2)))
 
     def score_weights(self, cells: Tally, threshold: float) -> Floats:
         """The weight of the predictions, indexed by flagged and then by score bin."""
         cells, bins = cells.family(_MADE), self.grid.bins
-        score_bin = cells.keys[SLOT] // 2
+        score_bin = _MADE_SLOTS.of(cells, "score_bin")
         flagged = score_bin > bins.edge_index(threshold)
         weights: Floats = cells.table((flagged, 2), (score_bin, len(bins)))[WEIGHT]
         return weights.clip(min=0)
 
     def provisional(self, cells: Tally) -> Histogram:
-        cells = cells.family(_PROVISIONAL)
-        score_bin, positive = divmod(cells.keys[SLOT], 2)
-        return Histogram(self.grid.bins, score_bin, positive, cells.sums)
+        return histogram_of(cells.family(_PROVISIONAL), self.grid)
 
     def label_delay_seconds(self, cells: Tally, share: float) -> float:
         cells = cells.family(_DELAY)

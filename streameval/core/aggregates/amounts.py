@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import ClassVar, Self
 
 from streameval.core.aggregates.base import InProduction, OnGrid, Setup
+from streameval.core.aggregates.layouts import BY_SCORE, histogram_of, matrix_of
 from streameval.core.cases import Cases, Outcomes
 from streameval.core.confusion import Confusion
 from streameval.core.histogram import Histogram
-from streameval.core.tally import COUNT, SLOT, Entries, Tally
+from streameval.core.tally import COUNT, Entries, Tally
 
 _VALUED, _UNKNOWN = range(2)
 
@@ -28,8 +29,7 @@ class Amounts(InProduction, frozen=True):
         yield cases.outcomes.take(~cases.amounts[1]).entries(_UNKNOWN)
 
     def matrix(self, cells: Tally) -> Confusion:
-        cells = cells.family(_VALUED)
-        return Confusion(cells.table((cells.keys[SLOT], 4)))
+        return matrix_of(cells.family(_VALUED))
 
     def without_amount(self, cells: Tally) -> float:
         return float(cells.family(_UNKNOWN).sums[COUNT].sum())
@@ -46,11 +46,11 @@ class AmountsByScore(OnGrid, frozen=True):
 
     def entries(self, cases: Cases) -> Iterable[Entries]:
         valued = _by_value(cases).scored()
-        yield valued.entries(_VALUED, 2 * valued.score_bins(self.grid) + valued.positive)
+        slot = BY_SCORE.pack(score_bin=valued.score_bins(self.grid), positive=valued.positive)
+        yield valued.entries(_VALUED, slot)
 
     def histogram(self, cells: Tally) -> Histogram:
-        score_bin, positive = divmod(cells.keys[SLOT], 2)
-        return Histogram(self.grid.bins, score_bin, positive, cells.sums)
+        return histogram_of(cells, self.grid)
 
 
 def _by_value(cases: Cases) -> Outcomes:

@@ -10,6 +10,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from streameval.core.aggregates.base import Aggregate, OnGrid, Setup
+from streameval.core.aggregates.layouts import BY_SCORE, BySegment
+from streameval.core.axes import Axes
 from streameval.core.cases import LEAST_LIKELIHOOD, Cases
 from streameval.core.class_outcomes import (
     ClassOutcomes,
@@ -32,9 +34,12 @@ from streameval.core.tally import (
     WEIGHT,
     Entries,
     Tally,
-    places_in,
 )
 from streameval.core.types import Ints
+
+_MATRIX_SLOTS = Axes(predicted=None, right=2)
+_AGAINST_REST = Axes(code=None, cell=4)
+_BY_SEGMENT = BySegment(Axes(segment=None, value=2**32))
 
 
 class OfClasses(Aggregate, frozen=True):
@@ -50,55 +55,55 @@ class OfClasses(Aggregate, frozen=True):
 
 
 class ClassMatrix(OfClasses, frozen=True):
-    """The confusion matrix. The family is the actual class, the slot 2 * the predicted + right."""
+    """The confusion matrix. The family is the actual class, and the slot has the predicted one."""
 
     kind: ClassVar = "classes/1"
     keeps_models_live: ClassVar = True
 
     def entries(self, cases: Cases) -> Iterable[Entries]:
         rows = ClassOutcomes.of(cases, self.rule)
-        yield cases.outcomes.take(rows.outcome).entries(
-            rows.actual, 2 * rows.predicted + rows.right
-        )
+        slot = _MATRIX_SLOTS.pack(predicted=rows.predicted, right=rows.right)
+        yield cases.outcomes.take(rows.outcome).entries(rows.actual, slot)
         yield cases.outcomes.entries(NO_CODE)
 
     def class_codes(self, cells: Tally) -> Ints:
-        return np.concatenate([cells.keys[FAMILY], cells.keys[SLOT] // 2])
+        return np.concatenate(self.sides(cells))
 
     def count(self, cells: Tally) -> float:
         """The outcomes."""
-        cells = cells.family(NO_CODE)
-        return float(cells.sums[COUNT, cells.keys[SLOT] == 0].sum())
+        cells = _MATRIX_SLOTS.where(cells.family(NO_CODE), predicted=NO_CODE, right=False)
+        return float(cells.sums[COUNT].sum())
 
     def sides(self, cells: Tally) -> tuple[Ints, Ints]:
         """The code of each cell's actual class, and of its predicted one."""
-        return cells.keys[FAMILY], cells.keys[SLOT] // 2
+        return cells.keys[FAMILY], _MATRIX_SLOTS.of(cells, "predicted")
 
     def read(self, cells: Tally, places: ClassPlaces) -> ClassCells:
         actual, predicted = map(places.of, self.sides(cells))
-        return ClassCells(actual, predicted, cells.keys[SLOT] % 2 == 1, cells.sums)
+        return ClassCells(actual, predicted, _MATRIX_SLOTS.of(cells, "right") == 1, cells.sums)
 
 
 class AgainstRest(OfClasses, frozen=True):
-    """An aggregate of each class against the rest. The family is 4 * its code + the cell.
+    """An aggregate of each class against the rest. The family is its code and the cell.
 
     True negatives are left out, since most outcomes are one for most classes. In their stead every
     outcome is counted once, under `NO_CODE`.
     """
 
     def class_codes(self, cells: Tally) -> Ints:
-        codes: Ints = cells.keys[FAMILY] // 4
-        return codes
+        return _AGAINST_REST.read("code", cells.keys[FAMILY])
 
     def rows(self, cases: Cases) -> tuple[Ints, Ints]:
         """Each row's outcome and family."""
         outcome, code, cell = ClassOutcomes.of(cases, self.rule).against_rest()
         every = np.arange(len(cases.outcomes.rows))
-        return np.append(outcome, every), np.append(4 * code + cell, np.full_like(every, TN))
+        family = _AGAINST_REST.pack(code=code, cell=cell)
+        of_every = np.full_like(every, _AGAINST_REST.pack(code=NO_CODE, cell=TN))
+        return np.append(outcome, every), np.append(family, of_every)
 
     def grouped(self, cells: Tally, places: ClassPlaces, group: Ints, groups: int) -> ByClass:
         """A cell whose group is -1 is left out."""
-        code, cell = divmod(cells.keys[FAMILY], 4)
+        code, cell = (_AGAINST_REST.read(axis, cells.keys[FAMILY]) for axis in ("code", "cell"))
         place = places.of(code)
         kept = (group >= 0) & ((place != NO_CLASS) | (code == NO_CODE))
         place, cell = place[kept], cell[kept]
@@ -108,7 +113,7 @@ class AgainstRest(OfClasses, frozen=True):
 
 
 class ClassSegments(AgainstRest, frozen=True):
-    """Each segment value. The slot is 2^32 * the segment's number + the value's code."""
+    """Each segment value. The slot is the segment's number and the value's code."""
 
     kind: ClassVar = "class segments/1"
 
@@ -120,15 +125,16 @@ class ClassSegments(AgainstRest, frozen=True):
         outcome, family = self.rows(cases)
         outcomes = cases.outcomes.take(outcome)
         for number, column in segment_numbers(cases.predictions.events).items():
-            yield outcomes.entries(family, number << 32 | outcomes[column].astype(np.int64))
+            yield outcomes.entries(
+                family, _BY_SEGMENT.slots.pack(segment=number, value=outcomes[column])
+            )
 
     def by_value(
         self, cells: Tally, places: ClassPlaces, number: int, values: Sequence[Sequence[int]]
     ) -> ByClass:
         """For each value of a segment. A value is given as the codes that it sums."""
-        cells = cells.take(cells.keys[SLOT] >> 32 == number)
-        codes, code_of_cell = np.unique(cells.keys[SLOT] & 0xFFFFFFFF, return_inverse=True)
-        return self.grouped(cells, places, places_in(values, codes)[code_of_cell], len(values))
+        cells, place = _BY_SEGMENT.among(cells, number, values)
+        return self.grouped(cells, places, place, len(values))
 
 
 class ClassScores(OnGrid, frozen=True):
@@ -136,7 +142,7 @@ class ClassScores(OnGrid, frozen=True):
 
     | family | slot | measure |
     |---|---|---|
-    | a class's code | 2 * score bin + positive | the score |
+    | a class's code | score bin, positive | the score |
     | `NO_CODE`, for each outcome | none | the log loss, for multiclass |
 
     Negatives that were left out have no cell: they are the outcomes that no other cell has.
@@ -167,10 +173,11 @@ class ClassScores(OnGrid, frozen=True):
             positive = keys_in(keyed(scored), keyed(actual))
         left_out = ~keys_in(keyed(actual), row[positive] << 32 | code[positive])
 
-        slot = 2 * self.grid.bins.of(score) + positive
+        slot = BY_SCORE.pack(score_bin=self.grid.bins.of(score), positive=positive)
         yield outcomes.take(row).entries(in_cells(code), slot, score)
         missed = outcomes.take(actual.rows[left_out])
-        yield missed.entries(in_cells(actual.flat[left_out]), np.ones(len(missed.rows), np.int64))
+        lowest = BY_SCORE.pack(score_bin=np.zeros_like(missed.rows), positive=True)
+        yield missed.entries(in_cells(actual.flat[left_out]), lowest)
         yield outcomes.entries(NO_CODE, measure=loss)
 
     def class_codes(self, cells: Tally) -> Ints:
@@ -185,7 +192,8 @@ class ClassScores(OnGrid, frozen=True):
             own = own.take(own.keys[SLOT] > 0)
             lowest = remainder(outcomes, own.sums.sum(axis=1))
             lowest[MEASURE] = lowest[WEIGHT] * self.grid.score_range[0]
-            score_bin, positive = divmod(np.append(0, own.keys[SLOT]), 2)
+            slots = np.append(0, own.keys[SLOT])
+            score_bin, positive = (BY_SCORE.read(axis, slots) for axis in ("score_bin", "positive"))
             yield Histogram(
                 self.grid.bins, score_bin, positive, np.column_stack([lowest, own.sums])
             )

@@ -7,15 +7,19 @@ import numpy as np
 
 from streameval.core.aggregates.activity import Made
 from streameval.core.aggregates.base import InProduction, Setup
+from streameval.core.aggregates.layouts import MATRIX, histogram_of, matrix_of
+from streameval.core.axes import Axes
 from streameval.core.bins import Grid
 from streameval.core.cases import Cases
 from streameval.core.confusion import Confusion
 from streameval.core.histogram import Histogram
-from streameval.core.tally import COUNT, SLOT, WEIGHT, Entries, Tally
+from streameval.core.tally import COUNT, WEIGHT, Entries, Tally
 from streameval.core.types import Floats
 from streameval.core.windows import Window
 
 _OUTCOME, _UNLOGGED, _MADE, _OBSERVABLE, _PROVISIONAL = range(5)
+_OUTCOME_SLOTS = Axes(score_bin=None, flagged=2, positive=2)
+_MADE_SLOTS = Axes(score_bin=None, flagged=2, labelled=2)
 
 
 class Decisions(InProduction, frozen=True):
@@ -23,7 +27,7 @@ class Decisions(InProduction, frozen=True):
 
     | family | counts | slot |
     |---|---|---|
-    | outcome | all | 4 * score bin + the matrix's cell |
+    | outcome | all | score bin, flagged, positive |
     | unlogged | those read before decisions were | none |
     """
 
@@ -37,23 +41,25 @@ class Decisions(InProduction, frozen=True):
 
     def entries(self, cases: Cases) -> Iterable[Entries]:
         outcomes = cases.outcomes
-        slot = 4 * outcomes.score_bins(self.grid) + outcomes.matrix_cell(self.production)
+        slot = _OUTCOME_SLOTS.pack(
+            score_bin=outcomes.score_bins(self.grid),
+            flagged=outcomes.flagged(self.production),
+            positive=outcomes.positive,
+        )
         yield outcomes.entries(_OUTCOME, slot)
         logged = self.production.is_logged_in(outcomes.predictions.events)[outcomes.rows]
         yield outcomes.take(~logged).entries(_UNLOGGED)
 
     def matrix(self, cells: Tally) -> Confusion:
-        cells = cells.family(_OUTCOME)
-        return Confusion(cells.table((cells.keys[SLOT] % 4, 4)))
+        return matrix_of(cells.family(_OUTCOME))
 
     def unlogged(self, cells: Tally) -> float:
         return float(cells.family(_UNLOGGED).sums[COUNT].sum())
 
     def histogram(self, cells: Tally, *, flagged: bool) -> Histogram:
         """The scores of the flagged outcomes, or of the passed ones."""
-        cells = cells.family(_OUTCOME)
-        cells = cells.take(cells.keys[SLOT] // 2 % 2 == flagged)
-        return Histogram(self.grid.bins, cells.keys[SLOT] // 4, cells.keys[SLOT] % 2, cells.sums)
+        cells = _OUTCOME_SLOTS.where(cells.family(_OUTCOME), flagged=flagged)
+        return histogram_of(cells, self.grid, _OUTCOME_SLOTS)
 
 
 class Actions(InProduction, frozen=True):
@@ -61,9 +67,9 @@ class Actions(InProduction, frozen=True):
 
     | family | counts | slot |
     |---|---|---|
-    | made | predictions | 4 * score bin + 2 * flagged + labelled |
-    | observable | those that can become outcomes, with their outcome weight | 2 * flagged |
-    | provisional | positives, when first reported | the matrix's cell |
+    | made | predictions | score bin, flagged, labelled |
+    | observable | those that can become outcomes, with their outcome weight | flagged |
+    | provisional | positives, when first reported | flagged, positive |
     """
 
     kind: ClassVar = "actions/1"
@@ -80,36 +86,34 @@ class Actions(InProduction, frozen=True):
     def entries(self, cases: Cases) -> Iterable[Entries]:
         predictions, events = cases.predictions, cases.matches.predictions
         time, model, flagged = events["time"], events["model"], predictions.flagged(self.production)
-        slot = 4 * predictions.score_bins(self.grid) + 2 * flagged + cases.matches.labelled
+        slot = _MADE_SLOTS.pack(
+            score_bin=predictions.score_bins(self.grid),
+            flagged=flagged,
+            labelled=cases.matches.labelled,
+        )
         yield Entries(_MADE, time, model, slot, events["weight"])
 
         weight = events["weight"] * events["outcome_weight"]
         rows = np.flatnonzero(weight)
-        yield Entries(_OBSERVABLE, time[rows], model[rows], 2 * flagged[rows], weight[rows])
+        slot = MATRIX.pack(flagged=flagged[rows])
+        yield Entries(_OBSERVABLE, time[rows], model[rows], slot, weight[rows])
 
         if cases.rules.missing_is_negative:
             reported = cases.provisional
             yield reported.entries(_PROVISIONAL, reported.matrix_cell(self.production))
 
     def made(self, cells: Tally) -> Made:
-        cells = cells.family(_MADE)
-        flagged, labelled = divmod(cells.keys[SLOT] % 4, 2)
-        return Made(cells.table((flagged, 2), (labelled, 2)))
+        return Made(_MADE_SLOTS.table(cells.family(_MADE), "flagged", "labelled"))
 
     def score_weights(self, cells: Tally) -> Floats:
         """The weight of the predictions, indexed by flagged and then by score bin."""
-        cells = cells.family(_MADE)
-        score_bin, flagged = divmod(cells.keys[SLOT] // 2, 2)
-        weights: Floats = cells.table((flagged, 2), (score_bin, len(self.grid.bins)))[WEIGHT]
+        slots = _MADE_SLOTS.sized(score_bin=len(self.grid.bins))
+        weights: Floats = slots.table(cells.family(_MADE), "flagged", "score_bin")[WEIGHT]
         return weights.clip(min=0)
 
     def observable(self, cells: Tally) -> Confusion:
         """A matrix of which only the decisions mean something."""
-        return _matrix(cells.family(_OBSERVABLE))
+        return matrix_of(cells.family(_OBSERVABLE))
 
     def provisional(self, cells: Tally) -> Confusion:
-        return _matrix(cells.family(_PROVISIONAL))
-
-
-def _matrix(cells: Tally) -> Confusion:
-    return Confusion(cells.table((cells.keys[SLOT], 4)))
+        return matrix_of(cells.family(_PROVISIONAL))

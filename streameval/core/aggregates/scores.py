@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from typing import ClassVar, Self
 
 from streameval.core.aggregates.base import OnGrid, Setup
+from streameval.core.aggregates.layouts import BY_SCORE, histogram_of
 from streameval.core.cases import Cases
 from streameval.core.confusion import ratio
 from streameval.core.histogram import Histogram
 from streameval.core.rules import ALL_TASKS
-from streameval.core.tally import MEASURE, SLOT, WEIGHT, Entries, Tally
+from streameval.core.tally import MEASURE, WEIGHT, Entries, Tally
 
 _OUTCOME, _LOG_LOSS, _BRIER = range(3)
 
@@ -18,7 +19,7 @@ class Scores(OnGrid, frozen=True):
 
     | family | slot | measure |
     |---|---|---|
-    | outcome | 2 * score bin + positive | the score |
+    | outcome | score bin, positive | the score |
     | log loss, Brier | none | the loss |
     """
 
@@ -33,16 +34,13 @@ class Scores(OnGrid, frozen=True):
     def entries(self, cases: Cases) -> Iterable[Entries]:
         outcomes = cases.outcomes.scored()
         score, log_loss, squared_error = outcomes.score_and_losses()
-        yield outcomes.entries(
-            _OUTCOME, 2 * outcomes.score_bins(self.grid) + outcomes.positive, score
-        )
+        slot = BY_SCORE.pack(score_bin=outcomes.score_bins(self.grid), positive=outcomes.positive)
+        yield outcomes.entries(_OUTCOME, slot, score)
         yield outcomes.entries(_LOG_LOSS, measure=log_loss)
         yield outcomes.entries(_BRIER, measure=squared_error)
 
     def histogram(self, cells: Tally) -> Histogram:
-        cells = cells.family(_OUTCOME)
-        score_bin, positive = divmod(cells.keys[SLOT], 2)
-        return Histogram(self.grid.bins, score_bin, positive, cells.sums)
+        return histogram_of(cells.family(_OUTCOME), self.grid)
 
     def log_loss(self, cells: Tally) -> float:
         return _mean(cells.family(_LOG_LOSS))

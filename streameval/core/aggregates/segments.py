@@ -4,18 +4,22 @@ from collections.abc import Iterable, Sequence
 from typing import ClassVar, Self
 
 from streameval.core.aggregates.base import InProduction, Setup
+from streameval.core.aggregates.layouts import BySegment
+from streameval.core.axes import Axes
 from streameval.core.cases import Cases, Outcomes
 from streameval.core.confusion import Confusion
 from streameval.core.rules import ALL_TASKS
-from streameval.core.tally import COUNT, SLOT, Entries, Tally, places_in
+from streameval.core.tally import COUNT, Entries, Tally
 from streameval.core.types import Ints
 from streameval.core.windows import Window
 
 _FIRST_FAMILY = 16
+_SLOTS = Axes(value=None, cell=4)
+_LAYOUT = BySegment(_SLOTS, _FIRST_FAMILY)
 
 
 class Segments(InProduction, frozen=True):
-    """The family is 16 + the segment's number, and the slot 4 * the value's code + the cell."""
+    """Each segment has a family, whose slots are the value's code and the matrix's cell."""
 
     kind: ClassVar = "segments/1"
     tasks: ClassVar = ALL_TASKS
@@ -26,23 +30,21 @@ class Segments(InProduction, frozen=True):
 
     def entries(self, cases: Cases) -> Iterable[Entries]:
         for number, outcomes, codes in self._outcomes(cases).by_segment():
-            slot = 4 * codes + outcomes.matrix_cell(self.production)
+            slot = _SLOTS.pack(value=codes, cell=outcomes.matrix_cell(self.production))
             yield outcomes.entries(_FIRST_FAMILY + number, slot)
 
     def segment_codes(self, cells: Tally, number: int) -> Ints:
-        codes: Ints = cells.family(_FIRST_FAMILY + number).keys[SLOT] // 4
-        return codes
+        return _LAYOUT.of(cells, number)[1]
 
     def count(self, cells: Tally, number: int) -> float:
         """The outcomes that have a value in a segment."""
-        cells = cells.family(_FIRST_FAMILY + number)
-        return float(cells.sums[COUNT, cells.keys[SLOT] >= 4].sum())
+        cells, codes = _LAYOUT.of(cells, number)
+        return float(cells.sums[COUNT, codes > 0].sum())
 
     def matrices(self, cells: Tally, number: int, values: Sequence[Sequence[int]]) -> Confusion:
         """One matrix for each value of a segment. A value is given as the codes that it sums."""
-        cells = cells.family(_FIRST_FAMILY + number)
-        code, cell = divmod(cells.keys[SLOT], 4)
-        return Confusion(cells.table((cell, 4), (places_in(values, code), len(values))))
+        cells, place = _LAYOUT.among(cells, number, values)
+        return Confusion(cells.table((_SLOTS.of(cells, "cell"), 4), (place, len(values))))
 
     def _outcomes(self, cases: Cases) -> Outcomes:
         return cases.outcomes
