@@ -18,13 +18,12 @@ from streameval.engine.join import EventJoin
 from streameval.sources.protocol import Partition, Records
 from streameval.state.store import Store
 
-CONFIG = """
-evaluations:
-  fraud:
-    predictions: {topic: predictions, version: value.version}
-    labels: {topic: labels}
-    windows: [all]
-"""
+_EVALUATION = {
+    "predictions": {"topic": "predictions", "version": "value.version"},
+    "labels": {"topic": "labels"},
+    "windows": ["all"],
+}
+CONFIG = {"evaluations": {"fraud": _EVALUATION}}
 _START = 19_000 * DAY
 _VERSIONS_A_DAY, _PREDICTIONS_A_VERSION, _FIRST_DAY_MEASURED = 4, 1000, 36
 

@@ -33,6 +33,9 @@ class Compared(InProduction, frozen=True, kw_only=True):
     tasks: ClassVar = ("binary", "multiclass")
     multiclass: bool = False
 
+    def rivals(self, cells: Tally) -> Ints:
+        return np.zeros(len(cells), np.int64)
+
     def _classes(self, cells: Tally, digits: int) -> Ints:
         """The slots' digits, as rows. Several classes are numbered afresh, with no gaps."""
         base = _CLASS_CODES if self.multiclass else 2
@@ -107,6 +110,10 @@ class Pairs(Compared, frozen=True):
             segment_slot,
         )
 
+    def rivals(self, cells: Tally) -> Ints:
+        anchors: Ints = cells.keys[FAMILY] // _SEGMENTS
+        return anchors
+
     def tables(self, cells: Tally, anchor: int) -> tuple[Table, Table]:
         """The anchor's table and the partner's, row for row. Takes the partner's cells."""
         return self._tables(cells.family(anchor * _SEGMENTS))
@@ -166,6 +173,9 @@ class PairBlocks(Pairs, frozen=True, kw_only=True):
                 block=block, grouping=grouping, anchor=events["model"][anchor]
             )
             yield replace(entries, family=family)
+
+    def rivals(self, cells: Tally) -> Ints:
+        return PAIR_BLOCKS.read("anchor", cells.keys[FAMILY])
 
     def blocks(self, cells: Tally, anchor: int, grouping: Grouping) -> tuple[Ints, Table, Table]:
         """The block of each row, the anchor's table and the partner's."""
