@@ -21,6 +21,7 @@ DIGITS = SCORES.with_name("digits.csv")
 CHAMPION_FEATURES = ["mean radius", "mean texture", "mean smoothness", "mean concavity"]
 CHALLENGER_FEATURES = [*CHAMPION_FEATURES, "worst radius", "worst texture", "worst smoothness"]
 BROKEN_FEATURE = "mean smoothness"
+LABS = ["north", "south", "west"]
 
 
 def train_screens():
@@ -31,8 +32,9 @@ def train_screens():
         np.column_stack([column[name] for name in names])
         for names in (CHAMPION_FEATURES, CHALLENGER_FEATURES)
     )
-    # The fault: an upstream change makes one feature read a third too low.
-    broken = few * np.where(np.array(CHAMPION_FEATURES) == BROKEN_FEATURE, 2 / 3, 1)
+    # The labs are made up. In the fault, one of them sends 0 for one feature.
+    labs = np.resize(LABS, len(malignant))
+    broken = few * ~np.outer(labs == LABS[0], np.array(CHAMPION_FEATURES) == BROKEN_FEATURE)
 
     scores = np.zeros((len(malignant), 3))
     for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(few, malignant):
@@ -47,8 +49,10 @@ def train_screens():
     sizes = np.array(["small", "medium", "large"])[np.digitize(column["mean radius"], [14, 17])]
     with SCORES.open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["malignant", "size", "champion", "champion_in_fault", "challenger"])
-        writer.writerows(zip(malignant, sizes, *scores.round(4).T, strict=True))
+        fields = {"lab": labs, "radius": column["mean radius"], "texture": column["mean texture"]}
+        models = ["champion", "champion_in_fault", "challenger"]
+        writer.writerow(["malignant", "size", *fields, *models])
+        writer.writerows(zip(malignant, sizes, *fields.values(), *scores.round(4).T, strict=True))
 
 
 def train_digit_reader():

@@ -63,6 +63,10 @@ def evaluate(
         str | None, _column("Whom each row is about, such as a user, whose outcomes go together.")
     ] = None,
     segment: Annotated[list[str] | None, _column("A column to slice by. Repeatable.")] = None,
+    explain: Annotated[
+        bool,
+        typer.Option("--explain", help="Search every other column for the slices that do worst."),
+    ] = False,
     model: Annotated[str | None, _column("The model's name. Each gets its own results.")] = None,
     model_version: Annotated[str | None, _column("The model's version. Likewise.")] = None,
     time: Annotated[str | None, _column("The time of each row, for charts and windows.")] = None,
@@ -196,6 +200,7 @@ def evaluate(
         model=model,
         version=model_version,
         segments=segment or (),
+        explain=explain,
         positive=positive or (),
         negative=negative or (),
         thresholds=threshold or (),

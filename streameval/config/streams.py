@@ -55,6 +55,8 @@ class Predictions(Stream):
         default_factory=dict
     )
     """What to slice by, each on its own: a name, and a path or a list of paths to combine."""
+    fields: str | dict[Name, str] | None = None
+    """What the model saw, to search for causes: an object's path, or names with their paths."""
     label: str | None = None
     """The label, for records that are already joined."""
 

@@ -1,11 +1,14 @@
-"""Cells as bytes: a zstd frame with a checksum, as docs/state-format.md describes it."""
+"""Cells and columns as bytes: a zstd frame with a checksum, as docs/state-format.md says."""
 
 import threading
+from collections.abc import Mapping
 
+import msgspec
 import numpy as np
 import zstandard
 
 from streameval.core.tally import Tally
+from streameval.core.types import Array
 
 
 class _Codec(threading.local):
@@ -34,3 +37,23 @@ def unpacked(chunk: bytes) -> Tally:
         rows[:, :, byte] = planes[:, byte]
     numbers = rows.view("<i8")[..., 0]
     return Tally(numbers[:4], numbers[4:].view("<f8"))
+
+
+def packed_columns(columns: Mapping[str, Array]) -> bytes:
+    """By name, each column's type and its bytes, first bytes first. Codes take the fewest."""
+    planes = {}
+    for name, column in columns.items():
+        kind = column.dtype
+        if kind.kind != "f" and name != "time" and column.min(initial=0) >= 0:
+            kind = np.min_scalar_type(column.max(initial=0))
+        own = np.ascontiguousarray(column, kind.newbyteorder("<"))
+        planes[name] = own.dtype.str, own.view(np.uint8).reshape(-1, own.itemsize).T.tobytes()
+    return _CODEC.compress(msgspec.msgpack.encode(planes))
+
+
+def unpacked_columns(packed: bytes) -> dict[str, Array]:
+    columns = {}
+    for name, (kind, planes) in msgspec.msgpack.decode(_CODEC.decompress(packed)).items():
+        by_byte = np.frombuffer(planes, np.uint8).reshape(np.dtype(kind).itemsize, -1)
+        columns[name] = np.ascontiguousarray(by_byte.T).view(kind).ravel()
+    return columns

@@ -35,7 +35,7 @@ def text_column(
     values: Sequence[Any], convert: Callable[[Any], str], filler: str
 ) -> tuple[Categorical[str], Faults]:
     """A column as texts, with its faults. `convert` must leave its own results as they are."""
-    raw = _encoded_texts(values)
+    raw = encoded_texts(values)
     if raw is None:
         types = set(map(type, values))
         if not (types <= _WITH_NUMBERS or types <= _WITH_BOOLEANS):
@@ -91,7 +91,7 @@ def _renumbered(codes: Ints, size: int) -> tuple[list[int], Ints]:
     return np.flatnonzero(occurs).tolist(), (np.cumsum(occurs) - 1)[codes]
 
 
-def _encoded_texts(values: Sequence[Any]) -> Categorical[Any] | None:
+def encoded_texts(values: Sequence[Any]) -> Categorical[Any] | None:
     """The column, if it has only texts and nulls. That shows in its few distinct values."""
     if values and type(values[0]) is str:
         with suppress(TypeError):

@@ -69,6 +69,10 @@ class Categorical(Generic[Value]):
     codes: Ints
 
 
+FieldValues = Categorical[str] | Floats
+"""One of `predictions.fields`: texts, or numbers with NaN for null."""
+
+
 @dataclass(frozen=True)
 class ClassLists:
     """Some classes for each event, none of them twice."""
@@ -112,6 +116,7 @@ class Decoded:
     pair: Categorical[tuple[str, str]] | None = None
     """Model and version. Present for predictions."""
     segments: dict[str, Categorical[str]] = field(default_factory=dict)
+    fields: dict[str, FieldValues] = field(default_factory=dict)
     label: Array | None = None
     """uint32: the `fingerprint` of each label's `label_text`."""
     columns: dict[str, Array] = field(default_factory=dict)

@@ -11,9 +11,16 @@ from streameval.config.labels import label_text
 from streameval.core.events import fingerprint
 from streameval.core.production import side_of
 from streameval.core.types import Array, Mask
-from streameval.decoding import categories, classes
+from streameval.decoding import categories, classes, field_values
 from streameval.decoding.amounts import AmountReader
-from streameval.decoding.columns import MISSING, Categorical, ClassLists, Decoded, Reason
+from streameval.decoding.columns import (
+    MISSING,
+    Categorical,
+    ClassLists,
+    Decoded,
+    FieldValues,
+    Reason,
+)
 from streameval.decoding.doubts import Doubts
 from streameval.decoding.faults import Faults, Losses, MissingError
 from streameval.decoding.frame import Column, Frame
@@ -107,7 +114,7 @@ class FieldReader:
             is_acting = np.array(acts, np.bool_)[events.pair.codes]
             return is_acting if field.name in _ACTIONS else ~(is_acting & self._has_decisions)
         known = INPUT_FIELDS.get(field.name)
-        is_optional = known.is_optional if known else field.name.startswith("segments.")
+        is_optional = known.is_optional if known else field.name.startswith(("segments.", "fields"))
         return np.full(len(events.time), not is_optional)
 
     def _converted(self, conversions: _Conversions) -> Decoded:
@@ -150,12 +157,21 @@ class FieldReader:
             score=score,
             pair=pair,
             segments=segments,
+            fields=self._field_values(conversions),
             label=label,
             columns={name: column for name, column in columns.items() if column is not None},
             classes=lists,
             id_texts=id_texts(id_parts) if id_parts and self._keeps_ids else None,
             id_shapes=id_shapes(id_parts) if id_parts else (),
         )
+
+    def _field_values(self, conversions: _Conversions) -> dict[str, FieldValues]:
+        plan, frame = self._plan, conversions.frame
+        whole = partial(field_values.object_columns, unread=plan.read_within_fields)
+        named = {name: field.path.column(frame) for name, field in plan.named_fields.items()}
+        return conversions.mapped("fields", whole) or {
+            name: field_values.field_values(values) for name, values in named.items()
+        }
 
     def _class_lists(
         self, conversions: _Conversions, columns: dict[str, Array | None]
@@ -216,12 +232,16 @@ def concatenated(parts: Sequence[Decoded]) -> Decoded:
         return parts[0]
     whole = _combined(parts, np.concatenate, categories.concatenated, classes.concatenated)
     unanswered = [part.unanswered for part in parts if part.unanswered]
-    return replace(whole, unanswered=concatenated(unanswered) if unanswered else None)
+    fields = field_values.concatenated([p.fields for p in parts], [len(p.time) for p in parts])
+    return replace(
+        whole, fields=fields, unanswered=concatenated(unanswered) if unanswered else None
+    )
 
 
 def selected(events: Decoded, keep: Mask) -> Decoded:
+    fields = {name: field_values.selected(values, keep) for name, values in events.fields.items()}
     return _combined(
-        [events],
+        [replace(events, fields=fields)],
         lambda arrays: arrays[0][keep],
         lambda columns: categories.selected(columns[0], keep),
         lambda lists: lists[0].selected(keep),

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple, Self
 
 from streameval.config.classes import ClassKeys
@@ -71,6 +72,8 @@ class StreamSpec:
     listed: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For `label` and `decision`, the values that count as positive, if any other is negative."""
     spell: Spell = as_key
+    fields: str | Mapping[str, str] | None = None
+    """The setting `predictions.fields`."""
 
     @classmethod
     def of(
@@ -101,6 +104,7 @@ class StreamSpec:
                 "decision": () if passed is not None else evaluation.flagged,
             },
             spell=evaluation.spell,
+            fields=stream.fields if isinstance(stream, Predictions) else None,
         )
 
     def widened(
@@ -127,7 +131,8 @@ class StreamSpec:
 
     def only(self, *keys: str) -> Self:
         """Reads just these fields, so that the faults of no other hide them."""
-        return replace(self, id=(), segments={}, paths={key: self.paths[key] for key in keys})
+        paths = {key: self.paths[key] for key in keys}
+        return replace(self, id=(), segments={}, paths=paths, fields=None)
 
 
 def _parts(segments: Mapping[str, str | Sequence[str]]) -> dict[str, Sequence[str]]:
@@ -171,6 +176,15 @@ class Plan:
             names = [f"segments.{segment}{place}" for place in places]
             self.segments[segment] = list(map(self._field, names, paths))
             self.fields |= {part.name: part for part in self.segments[segment]}
+        self.named_fields: dict[str, Field] = {}
+        self.read_within_fields: set[str] = set()
+        """The keys of the object `fields` that are something else already, such as the score."""
+        if isinstance(spec.fields, str):
+            self._add_object_of_fields(spec.fields)
+        else:
+            for name, text in (spec.fields or {}).items():
+                own = self.fields[f"fields.{name}"] = self._field(f"fields.{name}", text)
+                self.named_fields[name] = own
 
         self.time_unit = stream.time_unit
         if stream.time.strip() == "timestamp":
@@ -193,6 +207,16 @@ class Plan:
         filters = [each for _, each in self.where]
         rows = [self.rows] if self.rows else []
         return [*filters, *self.id, *self.fields.values(), *rows, *self.score_names]
+
+    def _add_object_of_fields(self, text: str) -> None:
+        whole = self._field("fields", text)
+        others = [each for each in (*self.id, *self.fields.values()) if each.name != "amount"]
+        for root, steps in (read for each in others for read in each.path.reads):
+            for own_root, own in whole.path.reads:
+                if root == own_root and steps[: len(own)] == own:
+                    names = takewhile(lambda step: isinstance(step, str), steps[len(own) :])
+                    self.read_within_fields.add(".".join(map(str, names)))
+        self.fields["fields"] = whole
 
     def _beside_scores(self) -> Iterable[Field]:
         if "scores" not in self.fields:

@@ -35,6 +35,7 @@ def demo_config(listen: str, bootstrap_servers: str | None, state_dir: str, run:
             "model": "value.model",
             "version": "value.version",
             "segments": {"size": "value.size"},
+            "fields": "value.features",
             # Made up: the larger a tumour, the more it costs to miss it.
             "amount": "if(value.size == 'large', `10`, if(value.size == 'medium', `5`, `2`))",
         },

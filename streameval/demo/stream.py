@@ -73,9 +73,10 @@ def _played(
 
 def _screening(case: _Case, now: float, chance: random.Random) -> _Records:
     champion = case["champion_in_fault" if in_fault(now) else "champion"]
+    features = {"lab": case["lab"]} | {name: float(case[name]) for name in ("radius", "texture")}
     for model, version, score in ("champion", 7, champion), ("challenger", 1, case["challenger"]):
         value = {"model": model, "version": version, "score": float(score), "size": case["size"]}
-        yield 0, PREDICTIONS, value
+        yield 0, PREDICTIONS, value | {"features": features}
 
     # Labels come late, and a few come never, twice, or wrong at first.
     truth, other = ("malignant", "benign") if case["malignant"] == "1" else ("benign", "malignant")

@@ -18,6 +18,7 @@ from streameval.engine.admission import Arrival, OnRejection, as_events
 from streameval.engine.evaluator import Evaluator
 from streameval.engine.format_1 import migrate
 from streameval.engine.history import SavedHistory
+from streameval.engine.investigation import forget_sample
 from streameval.engine.join import EventJoin, SavedJoin
 from streameval.engine.names import Names
 from streameval.engine.watermark import Watermark
@@ -63,6 +64,7 @@ class Backfill:
             history.series, self._saved.final_before = [], []
             for section in ("timeline", "judging"):
                 store.manifest.sections.pop(section, None)
+            forget_sample(store)
             # With no watermark nothing is late.
             watermark.time, watermark.is_ahead = None, False
         make_join = partial(EventJoin, on_rejection=on_rejection)

@@ -15,9 +15,11 @@ from streameval.core.dictionary import Name
 from streameval.core.types import LONG_AGO
 from streameval.engine import format_2
 from streameval.engine.examples import Examples, open_examples
+from streameval.engine.fields import Fields
 from streameval.engine.format_1 import migrate
 from streameval.engine.health import HealthLog
 from streameval.engine.history import History
+from streameval.engine.investigation import open_investigation
 from streameval.engine.judging import Judging
 from streameval.engine.names import Names
 from streameval.engine.past.spans import Past
@@ -50,6 +52,7 @@ class Parts:
     setup: Setup
     store: Store
     names: Names
+    fields: Fields | None
     watermark: Watermark
     windows: Windows
     recorder: Recorder
@@ -138,6 +141,8 @@ class Evaluator(Generic[AnyJoin]):
         )
         self._health = HealthLog(store.manifest, setup, self.watermark)
         self._examples, self._has_dropped_ids = open_examples(store, self.settings, setup)
+        policy = policy_of(config, name, setup)
+        self._causes = open_investigation(store, self.settings, policy, self._names, self.recorder)
         self.join = make_join(
             Parts(
                 config=config,
@@ -145,6 +150,7 @@ class Evaluator(Generic[AnyJoin]):
                 setup=setup,
                 store=store,
                 names=self._names,
+                fields=self._causes.fields if self._causes else None,
                 watermark=self.watermark,
                 windows=self._windows,
                 recorder=self.recorder,
@@ -160,7 +166,6 @@ class Evaluator(Generic[AnyJoin]):
         if history.new and self.position.bookmark:
             logger.info("%s: making new counts from the remembered events", name)
         self._config = config
-        policy = policy_of(config, name, setup)
         self._judging = Judging(
             store, policy, self.recorder, self._health, self.report, self._keep_examples
         )
@@ -177,11 +182,14 @@ class Evaluator(Generic[AnyJoin]):
             self._slide(self.watermark.time)
         if self.recorder.is_new:
             self.recorder.saved.counted_from = self._history.saved.recountable_from
-        if self._windows.has_new or self.recorder.is_new:
+        new_sample = self._causes if self._causes and self._causes.is_new else None
+        if self._windows.has_new or self.recorder.is_new or new_sample:
             for cases in self.join.remembered():
                 self._windows.fill_new(cases)
                 if self.recorder.is_new:
                     self.recorder.count(cases)
+                if new_sample:
+                    new_sample.count(cases)
 
     def end_at(self, time: int | None) -> None:
         """Says beforehand where files end, so that the windows keep nothing that they will lose."""
@@ -201,18 +209,23 @@ class Evaluator(Generic[AnyJoin]):
         if self.watermark.advance(watermark):
             self._slide(watermark)
 
-    def judge(self) -> None:
-        """Judges all that the watermark has passed. Blocks for a while after a long backlog."""
+    def judge(self, *, wait_for_causes: bool = True) -> None:
+        """Judges all that the watermark has passed. Blocks for a while after a long backlog.
+
+        Causes that it does not wait for are searched in another thread, for a later call to take.
+        """
         self._note_health()
         if self.watermark.time is not None:
             self._judging.keep_up(self.watermark.time, has_ended=self._has_ended)
             self._keep_examples(self.watermark.time, self._judging.verdicts.incidents)
+        if self._causes:
+            self._causes.keep_up(self._judging.verdicts, wait=wait_for_causes)
         self.recorder.save()
 
     def commit(self) -> None:
         """Judges, forgets what has expired, and blocks until the rest is durable."""
         self._windows.retire(_model_names(self._names))
-        self.judge()
+        self.judge(wait_for_causes=False)
         if (now := self.watermark.time) is not None:
             saved = self._history.saved
             if (recountable_from := self.join.expire(now)) is not None:
@@ -231,6 +244,8 @@ class Evaluator(Generic[AnyJoin]):
                     self._examples.merge_models(*merge)
                 counts = self._windows.reportable()
             self._names.expire(now, unseen_since, counts)
+            if self._causes:
+                self._causes.expire(now, self._judging.verdicts)
         retention = self._setup.rules.retention(self.settings.max_lateness)
         self.store.commit((now or 0) // (retention // _EPOCHS_PER_RETENTION))
         if self._has_dropped_ids:
@@ -249,7 +264,7 @@ class Evaluator(Generic[AnyJoin]):
             # The engine was given made-up times, which nobody should see.
             streams = {name: replace(s, last_event=None) for name, s in totals.streams.items()}
             now, lengths, totals = None, dict.fromkeys(lengths), replace(totals, streams=streams)
-        return Report(
+        report = Report(
             name=self.name,
             settings=self.settings,
             watermark=now,
@@ -273,11 +288,14 @@ class Evaluator(Generic[AnyJoin]):
             timeline=self.recorder.timeline(self.watermark.time),
             legend=self._names.legend(),
         )
+        return self._causes.added_to(report) if self._causes else report
 
     def _count(self, added: Cases, retracted: Cases | None = None) -> None:
         if not self._counts_later:
             self._windows.count(added, retracted)
             self.recorder.count(added, retracted)
+            if self._causes:
+                self._causes.count(added, retracted)
 
     def _slide(self, watermark: int) -> None:
         self._windows.advance(watermark)

@@ -71,6 +71,8 @@ def severity(settings: Evaluation, subject: Subject, objective: Objective) -> Se
     """A shadow model never pages, and nor does a check on a part that nobody asked for."""
     if is_among((subject.model, subject.version), settings.shadow):
         return "warning"
+    if subject.segment not in (None, *settings.predictions.segments):
+        return "warning"  # A slice that was found unasked.
     objectives = _objectives(settings, subject)
     is_asked_for = objectives is not None and objective in objectives.model_fields_set
     pages = is_asked_for or (subject.is_whole and objective not in _WARNINGS_UNLESS_SET)

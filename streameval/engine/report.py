@@ -8,6 +8,8 @@ from typing import Any, Generic, TypeVar
 from streameval.config.evaluation import Evaluation
 from streameval.core.aggregates.activity import Activity, Pending
 from streameval.core.aggregates.base import Aggregate
+from streameval.core.causes.findings import Findings
+from streameval.core.causes.inquiry import Material
 from streameval.core.comparison.pairing import is_among
 from streameval.core.dictionary import Name, Term, folded
 from streameval.core.examples import Example, Key
@@ -144,6 +146,15 @@ class Report:
     max_classes: int = 0
     timeline: Timeline = field(default_factory=Timeline)
     legend: Legend = field(default_factory=Legend)
+    findings: Findings = field(default_factory=Findings, repr=False)
+    """The incidents' causes."""
+    material: Material = field(default_factory=Material, repr=False)
+    """The sample, from which any other period can be explained."""
+
+    @property
+    def is_searched(self) -> bool:
+        """Whether it has a sample: fields or segments, and the events that have them."""
+        return bool(self.material.eras)
 
     @cached_property
     def labelling(self) -> Labelling | None:

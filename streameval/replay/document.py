@@ -16,6 +16,7 @@ from streameval.engine.past.spans import Span
 from streameval.engine.quality import Quality
 from streameval.engine.report import Report
 from streameval.engine.view import View, fill_ratio, views
+from streameval.replay.causes import causes_of
 from streameval.replay.periods import periods_of
 from streameval.serving.catalogue.metric import threshold_or_word
 from streameval.serving.catalogue.money import money_numbers
@@ -80,6 +81,7 @@ def _period(period: Period) -> Document:
         "period": {"from": start, "to": end, "matured": matured, "settled": is_settled},
         "predictions": int(period.whole.made.count(FP, TN)),
         **describe_quality(period),
+        **causes_of(period.report, period.subject.name, period.span),
     }
     if len(period.thresholds) > 1:
         for each in [document] if period.is_binary else document["classes"].values():
@@ -96,6 +98,8 @@ def _result(view: View) -> Document:
         **describe_quality(view),
         **SCORES.numbers(view),
     }
+    if view.report.lengths[view.window] is None:
+        document |= causes_of(view.report, view.subject.name, None)
     classes = [document] if view.is_binary else document["classes"].values()
     for place, against_rest in enumerate(classes):
         against_rest |= _class_scores(view, place)

@@ -12,6 +12,7 @@ from streameval.config.root import Limits
 from streameval.decoding.class_columns import stems
 from streameval.decoding.class_lists import ITEM_NAME_KEYS, NAME_KEYS, is_flag_vector, names_scores
 from streameval.decoding.json_values import parse_json
+from streameval.decoding.text import name_text
 from streameval.errors import ConfigError
 from streameval.replay.options import EvaluateOptions, Layout, column_path
 from streameval.sources.files.columns import RequiredColumns, Use, plain_name
@@ -24,6 +25,8 @@ from streameval.sources.protocol import Partition
 
 LONGEST = Limits().max_record_bytes
 _FIRST_ROWS = 200
+_MOST_COLUMNS = 100
+"""As many as can be searched or named as left out."""
 _STEP = re.compile(r"\[(-?\d{1,9})]|\.([^.\[\]]+)")
 _WITHIN_A_COLUMN = re.compile(rf"([^.\[\]]+)((?:{_STEP.pattern})+)")
 
@@ -31,7 +34,7 @@ _Steps = tuple[str | int, ...]
 
 
 class FileLayout(Layout):
-    """The layout of one file. It reads the first rows only for several classes."""
+    """The layout of one file. It reads the first rows only for several classes, or to explain."""
 
     def __init__(self, options: EvaluateOptions, file: File) -> None:
         super().__init__(options)
@@ -40,8 +43,9 @@ class FileLayout(Layout):
         self._rows: list[Mapping[str, Any]] = []
         self._names: dict[str, _Steps] = {}
         """For a column with lists of scores, the column that names their items."""
-        if options.task != "binary":
+        if options.task != "binary" or options.explain:
             self._rows = [*self._first_rows()]
+        if options.task != "binary":
             for column in options.class_scores:
                 self._find_names(column)
             self.classes = options.classes or self._inferred_classes()
@@ -53,6 +57,16 @@ class FileLayout(Layout):
 
     def path(self, column: str) -> str:
         return column_path(*self._steps(column))
+
+    def other_columns(self) -> dict[str, str]:
+        given = (column for each in self._options.named_columns for column in self.columns(each))
+        taken = [*map(self._steps, given), *self._names.values()]
+        found = dict.fromkeys(s for row in self._rows for s in _leaves(row, ()) if "" not in s)
+        others = (s for s in found if not any(_is_same(own, s[: len(own)]) for own in taken))
+        others = (s for s in others if not any(_is_same(s, own[: len(s)]) for own in taken))
+        return {
+            name_text(".".join(steps)): column_path(*steps) for steps in [*others][:_MOST_COLUMNS]
+        }
 
     def columns(self, given: str) -> list[str]:
         return [given] if "," in given and self._has(given) else super().columns(given)
@@ -166,6 +180,14 @@ class FileLayout(Layout):
             if isinstance(scores, list) and not isinstance(scores[0], dict | list):
                 return [] if column in self._names else [*map(str, range(len(scores)))]
         return []
+
+
+def _leaves(value: Any, steps: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """The ways to the values in a row, and in its objects."""
+    if not isinstance(value, Mapping):
+        yield steps
+    for key in value if isinstance(value, Mapping) else ():
+        yield from _leaves(value[key], (*steps, str(key)))
 
 
 def _at(value: Any, steps: Sequence[str | int]) -> Any:

@@ -11,7 +11,7 @@ from streameval.decoding.syntax import PROJECTIONS, Node, links, parse_path
 from streameval.errors import ConfigError
 from streameval.sources.files.columns import RequiredColumns, Use
 
-_USES = {"id": Use.TEXT, "where": Use(0), "rows": Use.VALUE}
+_USES = {"id": Use.TEXT, "where": Use(0), "rows": Use.VALUE, "fields": Use.VALUE}
 _USES |= {key: input_field.use for key, input_field in INPUT_FIELDS.items()}
 _ENVELOPE = {"key", "headers", "timestamp"}
 _LOGIC = {"and_expression", "or_expression", "not_expression"}
@@ -53,6 +53,8 @@ def _use_of(field: Field, columns: int, task: Task) -> Use:
     is_plain = _column(tree) is not None
     if task != "binary" and field.name in ("label", "decision") and is_plain:
         return Use.LIST if task == "multilabel" else Use.NUMBER | Use.CLASS
+    if field.name.startswith("fields."):
+        return Use.NAME | Use.NUMBER
     return _USES.get(field.name, Use.NAME)
 
 

@@ -39,6 +39,10 @@ class Layout:
     def path(self, column: str) -> str:
         return column_path(column)
 
+    def other_columns(self) -> dict[str, str]:
+        """The path of each column that no option names."""
+        return {}
+
     def columns(self, given: str) -> list[str]:
         """With several classes, an option may name a column for each."""
         return [given] if self._options.task == "binary" else listed_names(given)
@@ -65,6 +69,7 @@ class EvaluateOptions:
     model: str | None = None
     version: str | None = None
     segments: Sequence[str] = ()
+    explain: bool = False
     task: Task = "binary"
     classes: Sequence[str] = ()
     positive: Sequence[str] = ()
@@ -146,6 +151,13 @@ class EvaluateOptions:
         return [Model(name_text(name or NAME), *row) for name, row in zip_longest(names, rows)]
 
     @property
+    def named_columns(self) -> list[str]:
+        """As the options give them."""
+        single = (self.label, self.amount, self.weight, self.entity, self.time, self.model)
+        repeated = (*self.scores, *self.decisions, *self.class_scores, *self.segments)
+        return [*filter(None, (*single, self.version, *repeated))]
+
+    @property
     def has_scores(self) -> bool:
         return bool(self.scores or self.class_scores)
 
@@ -209,6 +221,7 @@ class EvaluateOptions:
                 "topic": NAME,
                 **paths,
                 "segments": {name_text(name): layout.path(name) for name in self.segments},
+                "fields": layout.other_columns() if self.explain else None,
                 "time_unit": self.time_unit,
             },
             "task": self.task,

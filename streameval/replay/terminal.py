@@ -17,6 +17,7 @@ from streameval.engine.past.spans import Span
 from streameval.engine.problems import problems_of
 from streameval.engine.report import Report
 from streameval.engine.view import View, views
+from streameval.replay.causes import causes_of
 from streameval.replay.class_tables import class_paragraphs
 from streameval.replay.comparison_tables import comparison_paragraphs
 from streameval.replay.formatting import (
@@ -58,6 +59,8 @@ def paragraphs(report: Report, provenance: Provenance) -> Iterator[RenderableTyp
             yield Text(printable(f"== {', '.join(names)} =="), "bold cyan")
         if view.by_class.outcomes[COUNT]:
             yield from _view(view) if view.is_binary else class_paragraphs(view)
+            if report.lengths[view.window] is None:
+                yield from _causes(view, None)
         else:
             yield Text(f"No outcomes; {count_text(view.predictions)} predictions made.")
     yield from comparison_paragraphs(report)
@@ -77,6 +80,7 @@ def _periods(report: Report, span: Span) -> Iterator[RenderableType]:
             yield Text(words, "yellow")
         if period.by_class.outcomes[COUNT]:
             yield from _view(period) if period.is_binary else class_paragraphs(period)
+            yield from _causes(period, span)
         else:
             yield Text("No outcomes.")
 
@@ -121,9 +125,20 @@ def _incidents(report: Report, span: Span | None) -> Iterator[Text]:
         if each["since"]:
             end = f"resolved {each['resolved_at']}" if each["resolved_at"] else "still open"
             line.append(f"\n  since {each['since']}, detected {each['detected_at']}, {end}")
+        if each["explanation"]:
+            line.append(f"\n  {printable(each['explanation'])}")
         yield line
     if len(incidents) > MOST_ROWS:
         yield Text(f"The last {MOST_ROWS} of {len(incidents):,}; --format json has all.")
+
+
+def _causes(of: View | Period, span: Span | None) -> Iterator[Text]:
+    found = causes_of(of.report, of.subject.name, span)
+    for rate, explanation in found.get("explanations", {}).items():
+        lines = [cause["message"] for cause in found["causes"] if cause["rate"] == rate]
+        title = f"Where {rate} {'fell' if span else 'is weak'}"
+        body = "".join(f"\n  {printable(line)}" for line in lines or [explanation])
+        yield Text.assemble((title, "bold"), body)
 
 
 def _view(view: View | Period) -> Iterator[RenderableType]:

@@ -13,6 +13,7 @@ from streameval.core.types import SECOND
 from streameval.engine.policy import limits_of, severity
 from streameval.engine.report import Report
 from streameval.engine.view import View
+from streameval.serving.causes import describe_causes
 from streameval.serving.page.selection import NoSuchViewError
 from streameval.serving.problems import describe_faults, describe_problems
 
@@ -73,6 +74,7 @@ def describe_incidents(
             "resolved_at": instant(incident.resolved_at),
             "ending": incident.ending,
             "message": message(report, incident),
+            **describe_causes(report, incident),
         }
         for incident in incidents
     ]

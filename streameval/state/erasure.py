@@ -7,7 +7,7 @@ and those left in a page's unused space when SQLite moved the row to another pag
 import sqlite3
 import time
 
-TABLES_WITH_IDS = ("examples",)
+TABLES_WITH_IDS = ("examples", "field_values", "causes")
 ERASE_WITHIN_S = 15
 """With the 40 s that an idle evaluation may wait for its next commit, this is under a minute."""
 _REWRITING_SHARE = 0.05

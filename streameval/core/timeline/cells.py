@@ -63,6 +63,10 @@ def segment_group(number: int) -> int:
     return _FIRST_SEGMENT + number
 
 
+def segment_number(group: int) -> int:
+    return group - _FIRST_SEGMENT
+
+
 def band_and_position(age: Ints) -> tuple[Ints, Ints]:
     """The band of each label's age, and which of its `POSITIONS` it is in.
 

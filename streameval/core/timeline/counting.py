@@ -159,7 +159,7 @@ def _one_score(events: Events) -> tuple[Floats, Mask]:
 
 def _outcomes(cases: Cases, era: Era) -> Iterator[Rows]:
     outcomes = cases.outcomes
-    known = _class_known_at(cases.matches, cases.rules)[outcomes.rows]
+    known = class_known_at(cases.matches, cases.rules)[outcomes.rows]
 
     def rows(of: Outcomes, known_at: Ints, cell: Array | int) -> Rows:
         segments = _segments(of.predictions.events, of.rows)
@@ -196,7 +196,7 @@ def _summed_outcomes(outcomes: Outcomes, era: Era) -> Iterator[Rows]:
         yield Rows(made_at, known_at, some.model, cell, sums, group=group, code=code)
 
 
-def _class_known_at(matches: Matches, rules: Rules) -> Ints:
+def class_known_at(matches: Matches, rules: Rules) -> Ints:
     """When each prediction's present class became known. A repeated label changes nothing.
 
     Where no label means negative, a prediction is a negative from the start until a label says

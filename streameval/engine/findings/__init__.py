@@ -28,6 +28,7 @@ def findings_of(report: Report, labels: LabelSample | None = None) -> list[Findi
     found = [*values.of_labels(report, labels or LabelSample()), *values.lost_digits_of_ids(report)]
     for judge in scores.JUDGES if is_binary else classes.JUDGES:
         found += [*_of_each(judge, versions)][:_MOST_OF_A_KIND]
+    found += names.fields_left_out(report)
     return [*found, *names.lookalikes(report), *names.absent_models(report), *problems_of(report)]
 
 

@@ -22,6 +22,14 @@ def absent_models(report: Report) -> Iterator[Finding]:
                 yield Finding("model", message)
 
 
+def fields_left_out(report: Report) -> Iterator[Finding]:
+    by_reason = defaultdict[str, list[str]](list)
+    for name, reason in report.material.left_out:
+        by_reason[reason].append(name)
+    for reason, names in by_reason.items():
+        yield Finding("fields", f"these are not searched, as each {reason}: {listed(names)}")
+
+
 def lookalikes(report: Report) -> Iterator[Finding]:
     groups = [("model", "models", [model.name[0] for model in report.models])]
     groups += [

@@ -8,6 +8,7 @@ from streameval.engine.policy import limits_of, severity
 from streameval.engine.problems import PROBLEM_NAMES, problems_of
 from streameval.engine.report import Report
 from streameval.serving.catalogue.metric import EVALUATION, Metric, Samples, Section
+from streameval.serving.causes import cause_label
 
 _LABELS = ("model", "model_version", "check", "segment", "segment_value", "class", "severity")
 
@@ -22,6 +23,11 @@ def _failing(report: Report) -> Samples:
     failing = {(whole, name): 0 for whole in wholes for name in limits_of(report.settings, whole)}
     failing |= {(incident.subject, incident.objective): 1 for incident in report.verdicts.open}
     return [(*_labels(report, *check), value) for check, value in failing.items()]
+
+
+def _causes(report: Report) -> Samples:
+    known = {(e.subject, e.objective): cause_label(report, e) for e in report.verdicts.open}
+    return [(*_labels(report, *check), *cause, 1) for check, cause in known.items() if cause]
 
 
 def _problems(report: Report) -> Samples:
@@ -74,6 +80,14 @@ VERDICTS = Section[Report](
             "check_worsenings",
             "While a check fails, how many times its fall has got clearly worse and paged again.",
             lambda incident: incident.worsenings,
+        ),
+        Metric(
+            "check_cause_info",
+            "1 while a check fails and its cause is known. `cause` is the first slice, or "
+            "`everywhere`. `kind` is `worse`, `new`, `grew`, `weak` or `everywhere`.",
+            _causes,
+            (*_LABELS, "cause", "kind"),
+            minimal=True,
         ),
         Metric(
             "problem",

@@ -8,6 +8,7 @@ from streameval.engine.view import View
 from streameval.serving.incidents import list_incidents
 from streameval.serving.page.compare import answer_candidates, answer_compare, every_comparison
 from streameval.serving.page.examples import answer_examples
+from streameval.serving.page.explain import answer_explain, saved_explanations
 from streameval.serving.page.incident import answer_incident
 from streameval.serving.page.periods import answer_cohorts, answer_timeline, describe_period
 from streameval.serving.page.selection import select_class, select_part, select_quality
@@ -61,6 +62,7 @@ ENDPOINTS = [
         ["evaluation", "baseline"],
         lambda report: [{"evaluation": report.name}],
     ),
+    Endpoint("explain", answer_explain, [*OF_VIEW, *OF_PART, "rate"], saved_explanations),
     Endpoint(
         "compare",
         answer_compare,

@@ -49,6 +49,7 @@ def _evaluation(report: Report) -> Document:
             }
             for model in incumbents_first(report)
         ],
+        "longest_window": report.longest_window,
         "timeline": _timeline(Past.of(report)),
         "windows": [_window(report, window) for window in settings.windows],
         "settings": {
@@ -61,6 +62,7 @@ def _evaluation(report: Report) -> Document:
             "costs": settings.costs and settings.costs.model_dump(),
             "alerts": settings.alerts.model_dump(),
             "examples": settings.examples,
+            "is_searched": report.is_searched,
             "weighted": settings.weighted,
             "has_amounts": settings.has_amounts,
             "already_joined": settings.labels is None,

@@ -46,7 +46,7 @@ def _lines(report: Report, provenance: Provenance | None) -> Iterator[str]:
     incidents.sort(key=lambda incident: incident["ending"] is not None)
     for incident in incidents[:_MOST_INCIDENTS]:
         standing = "At the assumed threshold" if is_assumed else incident["severity"].capitalize()
-        yield f"{standing}: {incident['message']}"
+        yield f"{standing}: {incident['message']} {incident['explanation'] or ''}".strip()
     if len(incidents) > _MOST_INCIDENTS:
         yield f"There were {len(incidents):,} incidents in all."
     yield from (describe_comparison(each)["summary"] for each in comparisons(report))

@@ -54,6 +54,7 @@ function openIncident(incident, scene) {
       : html.span({ class: "badge bad" }, isFailing ? "Failing" : "Warning"),
     html.div(
       html.h2(html.bdi(incident.message)),
+      incident.explanation && html.p(html.bdi(incident.explanation)),
       html.p(course(incident, scene), " ", link(incident, scene)),
     ),
   );

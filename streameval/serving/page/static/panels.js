@@ -26,6 +26,7 @@ export const PANELS = (
     import("./narrowing.js"),
     import("./overall.js"),
     import("./headline.js"),
+    import("./causes.js"),
     // A report is read for what happened, and the live page for what is happening.
     !IS_LIVE && import("./past-incidents.js"),
     import("./quality.js"),

@@ -10,6 +10,7 @@ function endedIncident(incident, scene) {
   return html.li(
     { "data-key": keyOf(incident) },
     html.p(html.span({ class: `badge ${tone}` }, severity), " ", html.bdi(incident.message)),
+    incident.explanation && html.p(html.bdi(incident.explanation)),
     html.p({ class: "hint" }, course(incident, scene), " ", link(incident, scene)),
   );
 }

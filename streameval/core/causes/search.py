@@ -1,0 +1,324 @@
+"""The values, ranges and pairs of them that explain a period best.
+
+Every value and many ranges of each field are tried alone. The most promising are then paired with
+all the others, and the winner's edges are placed as finely as its fields allow.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from streameval.core.causes.conditions import Conditions, conditions_on
+from streameval.core.causes.contrast import (
+    Contrast,
+    Periods,
+    Standard,
+    Sums,
+    log_odds,
+    shifted,
+    straying_of,
+)
+from streameval.core.causes.slices import Cause, Explanation, Finding, Kind, Trials
+from streameval.core.types import Floats, Mask
+
+FEWEST_CASES = 20
+"""In a period that is searched, or that another is compared with."""
+_MOST_CAUSES = 3
+_FEWEST_MISSES = 4
+_PAIRED, _TESTED = 16, 200
+"""How many conditions are tried in pairs, and how many of each try's best slices are tested."""
+_BLOCKS = 14
+"""The stretches of the earlier period, whose rates show how much the stream strays."""
+
+# Which slice wins. Ranges can be fitted to almost any errors, so they must do clearly better.
+_COST_IN_RANKING, _COST_OF_A_RANGE = 1.6, 10
+
+# Whether it is named.
+_LEAST_EVIDENCE = 10.0
+_COST_IN_STRAYING = 0.5
+"""Slices that overlap stray together, so there are fewer chances for that than for noise."""
+_LEAST_FOR_A_PAIR, _LOSS_BESIDE_A_PAIR = 8.0, 0.6
+"""Within each of its conditions a pair must stand out by this deviance, and the other cases
+must have lost under this share of what it has."""
+_LEAST_SHARE_OF_FALL = 0.25
+_LARGEST_SHARE = 0.8
+"""A slice with more of the cases is as good as everywhere."""
+_TIMES_THE_REST = 3
+"""A cause with most of the extra misses has lost this many times the share that the rest has."""
+_COLLAPSE, _MILD_LOSS = 0.4, 0.3
+"""One with fewer has kept under this share of what the rest kept, and the rest has lost little."""
+_CLEARLY_WORSE = 1.5
+"""A weak slice errs this many times as often as the rest."""
+_LEAST_GROWTH, _LEFT_BY_GROWTH = 1.5, 0.3
+"""A slice that grew has this many times its usual share, and leaves little else to explain."""
+
+# What is said with no cause.
+_CLEAR_FALL = 6.0
+"""The deviance from which the whole is said to have fallen."""
+_FEWEST_TO_RULE_OUT = 25
+"""With fewer extra misses in the sample, a cause could go unseen."""
+
+
+def explain(now: Trials, before: Trials) -> Explanation:
+    """Where a period's rate fell, against an earlier one. With too few earlier cases, where it is
+    clearly worse than elsewhere."""
+    if len(now) < FEWEST_CASES:
+        return Explanation("too_few")
+    if len(before) < FEWEST_CASES:
+        before = before.take(np.zeros(len(before), np.bool_))
+    straying = _straying(before)
+    search = whole = _Search(now, before, straying)
+    found: list[_Found] = []
+    while len(found) < _MOST_CAUSES and len(now) >= FEWEST_CASES and now.columns:
+        if (best := search.best(may_have_grown=not found)) is None:
+            break
+        found.append(best)
+        now, before = (each.take(~each.within(best.cause.where)) for each in (now, before))
+        if best.cause.kind == "grew" or (len(whole.before) and len(before) < FEWEST_CASES):
+            break
+        search = _Search(now, before, straying)
+    return whole.summed_up(found)
+
+
+class _Found(NamedTuple):
+    cause: Cause
+    """Its shares are yet to be set."""
+    cases: float
+    misses: float
+    """Those that it accounts for."""
+    rest_misses: float
+    """The extra misses of the cases that it leaves."""
+
+
+class _Best(NamedTuple):
+    merit: float
+    parts: tuple[Conditions, ...]
+    contrast: Contrast
+    place: int
+    """Among the slices of `contrast`."""
+
+
+class _Search:
+    """The search of two periods for one cause."""
+
+    def __init__(self, now: Trials, before: Trials, straying: float) -> None:
+        self.now, self.before = now, before
+        self._offsets = np.cumsum([0, *(column.size for column in now.columns)])
+        self._whole = Periods(_total(now), _total(before))
+        self._usual = (self._whole.before if len(before) else self._whole.now).rate
+        self._standard = Standard(self._usual, straying)
+        self._running = self._running_sums(None)
+        self._has_grown = False
+
+    def best(self, *, may_have_grown: bool) -> _Found | None:
+        """The slice that got worse, or failing that the weak one that grew."""
+        columns = range(len(self.now.columns))
+        conditions = Conditions.joined([self._conditions(column) for column in columns])
+        best = self._best_of(conditions)
+        if best is None and may_have_grown and self._has_fallen:
+            self._has_grown = True
+            best = self._best_of(conditions)
+        return best and self._found(best)
+
+    def summed_up(self, found: list[_Found]) -> Explanation:
+        has_past, now = len(self.before) > 0, self._whole.now
+        while found:
+            extra = sum(each.misses for each in found) + max(found[-1].rest_misses, 0)
+            total = extra if has_past else float(now.misses[0])
+            if not has_past or found[-1].misses >= _LEAST_SHARE_OF_FALL / len(found) * total:
+                shares = [(e.cause, e.misses / total, e.cases / float(now.cases[0])) for e in found]
+                causes = (replace(c, share_of_fall=a, share_of_cases=b) for c, a, b in shares)
+                return Explanation("slices", tuple(causes))
+            *found, minor = found
+            if found:
+                found[-1] = found[-1]._replace(rest_misses=minor.misses + minor.rest_misses)
+        finding: Finding = "everywhere" if self._has_fallen else "no_fall"
+        extra = (now.cases * self._usual - now.hits) / now.units[1]
+        finding = "unclear" if self._has_fallen and extra[0] < _FEWEST_TO_RULE_OUT else finding
+        return Explanation(finding if has_past else "even")
+
+    @property
+    def _has_fallen(self) -> bool:
+        now, before = self._whole.now, self._whole.before
+        deviance = now.deviance(self._usual, now) / (1 + now.size / np.maximum(before.size, 1))
+        return bool(now.rate[0] < self._usual[0] and deviance[0] > _CLEAR_FALL)
+
+    def _best_of(self, conditions: Conditions) -> _Best | None:
+        alone = self._contrast(conditions)
+        promise = self._strength(alone) - conditions.cost / 2
+        leading = conditions.leading(promise)
+        tried = [self._try(conditions, None)]
+        tried += [self._try(conditions, conditions[p : p + 1]) for p in leading[:_PAIRED]]
+        best = max(filter(None, tried), key=lambda each: each.merit, default=None)
+        for _ in best.parts if best else ():
+            assert best is not None
+            *others, last = best.parts
+            column = int(last.column[0])
+            finer = self._try(self._conditions(column, is_fine=True), next(iter(others), None))
+            best = finer if finer and finer.merit > best.merit else best
+            best = best._replace(parts=best.parts[::-1])
+        return best
+
+    def _try(self, conditions: Conditions, other: Conditions | None) -> _Best | None:
+        """The best of some conditions, alone or each together with another, if any is a cause."""
+        running = self._running if other is None else self._running_sums(other)
+        misses = _sums(running, conditions).now.misses
+        wanted = misses >= _FEWEST_MISSES * self._whole.now.units[1] / 2
+        conditions = conditions[wanted & (other is None or conditions.column != other.column)]
+
+        def contrasted(conditions: Conditions) -> tuple[Contrast, list[Contrast], Floats]:
+            parents = [] if other is None else [self._contrast(conditions), self._contrast(other)]
+            prior = self._usual
+            for parent in parents:
+                prior = shifted(prior, log_odds(parent.usual) - log_odds(self._usual))
+            contrast = Contrast(_sums(running, conditions), self._whole, prior, self._standard)
+            cost = sum(
+                _COST_IN_RANKING * e.cost + _COST_OF_A_RANGE * e.is_range
+                for e in filter(None, (conditions, other))
+            )
+            return contrast, parents, self._strength(contrast) - cost
+
+        # The tests are costly, so only the best of those that are large enough take them.
+        contrast, _, merit = contrasted(conditions)
+        large = np.flatnonzero(
+            self._is_growth(contrast) if self._has_grown else self._is_fall(contrast)
+        )
+        if not len(large):
+            return None
+        conditions = conditions[large[np.argsort(-merit[large], kind="stable")[:_TESTED]]]
+        contrast, parents, merit = contrasted(conditions)
+        cost = conditions.cost + (0 if other is None else other.cost)
+        deviance = self._deviance(contrast)
+        evidence = np.minimum(
+            deviance - cost, deviance / contrast.spread - _COST_IN_STRAYING * cost
+        )
+        is_cause = evidence >= _LEAST_EVIDENCE
+        for parent in parents if not self._has_grown else ():
+            within = Contrast(contrast.part, parent.part, contrast.usual, Standard(parent.usual))
+            is_cause &= within.deviance >= _LEAST_FOR_A_PAIR
+            is_cause &= (within.rest_loss < _LOSS_BESIDE_A_PAIR * within.loss) | (
+                not len(self.before)
+            )
+        place = int(is_cause.argmax())
+        parts = (*([] if other is None else [other]), conditions[place : place + 1])
+        return _Best(float(merit[place]), parts, contrast, place) if is_cause[place] else None
+
+    def _deviance(self, contrast: Contrast) -> Floats:
+        """Of a fall. A slice that grew must have both grown and been weak beyond doubt."""
+        if not self._has_grown:
+            return contrast.deviance
+        part, rest, whole = contrast.part, contrast.rest, contrast.whole
+        squares = [side.now.table[2:].sum(axis=0) for side in (part, rest)]
+        shares = Sums(np.stack([part.now.cases, rest.now.cases, *squares]))
+        growth = shares.deviance(part.before.cases / whole.before.cases, shares)
+        past = [Periods(each.before, Sums(0 * each.before.table)) for each in (part, whole)]
+        weakness = Contrast(past[0], past[1], self._usual, self._standard).deviance
+        return np.minimum(growth / (1 + whole.now.size / whole.before.size), weakness)
+
+    def _strength(self, contrast: Contrast) -> Floats:
+        """What ranks slices. For growth, the part of the whole's deviance that it accounts for."""
+        if not self._has_grown:
+            return contrast.concentration
+        now = self._whole.now
+        unexplained = 1 - contrast.misses_by_growth / (now.cases * self._usual - now.hits)
+        return np.asarray(now.deviance(self._usual, now) * (1 - unexplained**2))
+
+    def _is_fall(self, contrast: Contrast) -> Mask:
+        now, rest = contrast.part.now, contrast.rest.now
+        if len(self.before):
+            loss, rest_loss = contrast.loss, np.maximum(contrast.rest_loss, 0)
+            extra, rest_extra = contrast.extra_misses, np.maximum(contrast.rest_extra_misses, 0)
+            is_focused = extra >= 2 * contrast.share_of_expected_hits * (extra + rest_extra)
+            is_large = (extra > rest_extra) & is_focused & (loss > _TIMES_THE_REST * rest_loss)
+            is_alone = loss > _TIMES_THE_REST * np.maximum(contrast.greatest_rest_loss, 0)
+            is_large |= (extra > rest_extra) & is_alone
+            is_large |= (1 - loss < _COLLAPSE * (1 - rest_loss)) & (rest_loss < _MILD_LOSS)
+        else:
+            is_large = 1 - now.rate >= _CLEARLY_WORSE * (1 - rest.rate)
+        is_large &= now.cases <= _LARGEST_SHARE * self._whole.now.cases
+        return np.asarray(is_large)
+
+    def _is_growth(self, contrast: Contrast) -> Mask:
+        part, whole = contrast.part, self._whole
+        usual_cases = part.before.cases / whole.before.cases * whole.now.cases
+        extra = whole.now.cases * self._usual - whole.now.hits
+        is_growth = (part.now.cases >= _LEAST_GROWTH * usual_cases) & (
+            part.before.size >= FEWEST_CASES
+        )
+        is_growth &= part.now.cases <= _LARGEST_SHARE * whole.now.cases
+        is_growth &= 1 - contrast.usual >= _CLEARLY_WORSE * (1 - contrast.rest_usual)
+        unexplained = np.abs(contrast.extra_misses) + np.abs(contrast.rest_extra_misses)
+        is_growth &= unexplained < _LEFT_BY_GROWTH * np.minimum(contrast.misses_by_growth, extra)
+        return np.asarray(is_growth)
+
+    def _found(self, best: _Best) -> _Found:
+        contrast, place = best.contrast, best.place
+        part = contrast.part[place : place + 1]
+        misses, usual = contrast.extra_misses[place], contrast.usual[place]
+        kind: Kind = "worse"
+        if self._has_grown:
+            kind, misses = "grew", contrast.misses_by_growth[place] + max(misses, 0)
+        elif not len(self.before):
+            kind, misses, usual = "weak", part.now.misses[0], contrast.rest.now.rate[place]
+        elif any(not _sums(self._running, each).before.cases[0] for each in best.parts):
+            kind, usual = "new", contrast.rest.before.rate[place]
+        if kind in ("worse", "grew"):
+            usual = part.before.rate[0] if part.before.size[0] >= FEWEST_CASES else usual
+        where = []
+        for each in sorted(best.parts, key=lambda each: each.column[0]):
+            column, offset = self.now.columns[each.column[0]], self._offsets[each.column[0]]
+            where.append(column.condition(int(each.start[0] - offset), int(each.stop[0] - offset)))
+        deviance = self._deviance(contrast) / contrast.spread
+        earlier = float(self._whole.before.cases[0])
+        cause = Cause(
+            where=tuple(where),
+            kind=kind,
+            observed=float(part.now.rate[0]),
+            usual=float(usual),
+            share_of_fall=0,
+            share_of_cases=0,
+            usual_share_of_cases=float(part.before.cases[0]) / earlier if earlier else None,
+            evidence=float(deviance[place] - sum(each.cost[0] for each in best.parts)),
+        )
+        rest_misses = float(contrast.rest_extra_misses[place])
+        return _Found(cause, float(part.now.cases[0]), float(misses), rest_misses)
+
+    def _contrast(self, conditions: Conditions) -> Contrast:
+        return Contrast(_sums(self._running, conditions), self._whole, self._usual, self._standard)
+
+    def _running_sums(self, within: Conditions | None) -> Periods:
+        """The sums of all levels before each, of the cases that meet a condition."""
+        tables = []
+        for trials in (self.now, self.before):
+            if within is not None:
+                level = trials.levels[:, within.column[0]] + self._offsets[within.column[0]]
+                trials = trials.take((level >= within.start) & (level < within.stop))
+            size = int(self._offsets[-1]) + 1
+            keys = (trials.levels + self._offsets[:-1] + 1 + size * trials.is_miss[:, None]).ravel()
+            weight = np.repeat(trials.weight, len(trials.columns))
+            sums = [np.bincount(keys, each, 2 * size) for each in (weight, weight**2)]
+            tables.append(Sums(np.reshape(sums, (4, size)).cumsum(axis=1, dtype=np.float64)))
+        return Periods(*tables)
+
+    def _conditions(self, place: int, *, is_fine: bool = False) -> Conditions:
+        running = self._running.now.cases
+        return conditions_on(self.now.columns, place, running, is_fine=is_fine)
+
+
+def _sums(running: Periods, conditions: Conditions) -> Periods:
+    return running[conditions.stop] - running[conditions.start]
+
+
+def _straying(before: Trials) -> float:
+    if not len(before):
+        return 0
+    since = before.made_at - before.made_at.min()
+    keys = since * _BLOCKS // (since.max() + 1) + _BLOCKS * before.is_miss
+    sums = [np.bincount(keys, each, 2 * _BLOCKS) for each in (before.weight, before.weight**2)]
+    return straying_of(Sums(np.reshape(sums, (4, _BLOCKS))), _total(before))
+
+
+def _total(trials: Trials) -> Sums:
+    sums = [np.bincount(trials.is_miss, each, 2) for each in (trials.weight, trials.weight**2)]
+    return Sums(np.reshape(sums, (4, 1)).astype(np.float64))
