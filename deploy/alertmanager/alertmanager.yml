@@ -1,12 +1,17 @@
-# One incident, one notification. Add an integration to each receiver, or copy the route and the
+# One fault, one notification. Add an integration to each receiver, or copy the route and the
 # inhibitions into your own configuration.
 route:
   receiver: ticket
-  group_by: [namespace, job, evaluation]
+  # A fall that gets clearly worse is a group of its own, so that it pages again at once, even where
+  # the first page has been acknowledged.
+  group_by: [namespace, job, evaluation, worsenings]
   group_wait: 30s
   group_interval: 5m
   repeat_interval: 12h
   routes:
+    # A fault that fails several checks is told by one of them. Keep this route first.
+    - matchers: ['follows_another="true"']
+      receiver: nobody
     # An evaluation's `tags` are labels of its alerts. Add a route like this one for each team.
     - matchers: ['team="payments"']
       receiver: payments-ticket
@@ -17,6 +22,7 @@ route:
       receiver: page
 
 receivers:
+  - name: nobody
   - name: page
   - name: ticket
   - name: payments-page
@@ -39,13 +45,3 @@ inhibit_rules:
   - source_matchers: ['alertname=~"Streameval(PredictionsStopped|LabelsStopped|LabelsNotMatching)"']
     target_matchers: ['alertname=~"Streameval.+"', 'severity="warning"', 'check=""']
     equal: [namespace, job, evaluation]
-  # A drop that has paged need not page again as it passes the floor, or takes precision with it.
-  - source_matchers: ['alertname="StreamevalRecallDropped"']
-    target_matchers: ['alertname=~"Streameval(Recall|Precision)BelowFloor"']
-    equal: [namespace, job, evaluation, model, model_version]
-  - source_matchers: ['alertname="StreamevalRecallBelowFloor"']
-    target_matchers: ['alertname="StreamevalPrecisionBelowFloor"']
-    equal: [namespace, job, evaluation, model, model_version]
-  - source_matchers: ['alertname=~"Streameval(Segment|Class)Failing"', 'check="max_recall_drop"']
-    target_matchers: ['alertname=~"Streameval(Segment|Class)Failing"', 'check!="max_recall_drop"']
-    equal: [namespace, job, evaluation, model, model_version, segment, segment_value, class, severity]

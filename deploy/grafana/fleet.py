@@ -18,6 +18,7 @@ _STATES = {
     "failing": "red",
     "cut off from Kafka": "orange",
     "warning": "orange",
+    "not measured": "text",
     "fine": "green",
 }
 """From the worst, with their colours."""
@@ -95,6 +96,7 @@ def _evaluations() -> Any:
         total("check_failing", 'severity="critical"') + " > 0",
         f"max by ({_EVALUATION}) ({SCOPE.raw('source_up')}) == 0",
         f"{checks} > 0 or {problems} > 0",
+        f"{total('measured')} == 0",
         _STOPPED,
     ]
     state = "\nor ".join(f"0 * ({found}) + {rank}" for rank, found in enumerate(conditions))

@@ -19,6 +19,10 @@ def _in_production(metric: str, *matchers: str, by: str = "") -> str:
     return SCOPE.in_production(metric, VERSION, WINDOW, *matchers, by=by)
 
 
+def _objective(kind: str) -> str:
+    return SCOPE.gauge("objective", f'kind="{kind}"')
+
+
 def _with_band(metric: str) -> Any:
     title = metric.replace("_", " ").capitalize()
     return banded(
@@ -29,11 +33,7 @@ def _with_band(metric: str) -> Any:
             "lower": _gauge(f"{metric}_lower"),
             "upper": _gauge(f"{metric}_upper"),
         }
-        | (
-            {}
-            if "amount" in metric
-            else {"floor": SCOPE.gauge("objective", f'kind="min_{metric}"')}
-        ),
+        | ({} if metric == "amount_precision" else {"floor": _objective(f"min_{metric}")}),
     )
 
 
@@ -63,7 +63,7 @@ def _quality() -> list[Any]:
         lines(
             "F-scores",
             "A higher beta gives recall more weight.",
-            {"F{{beta}}": _in_production("f_score", by="beta")},
+            {"F{{beta}}": _in_production("f_score", by="beta"), "F1 floor": _objective("min_f1")},
         ),
         lines(
             "Errors",
@@ -72,6 +72,7 @@ def _quality() -> list[Any]:
                 "false negative rate": _gauge("false_negative_rate"),
                 "false positive rate": _gauge("false_positive_rate"),
                 "error rate": _gauge("error_rate"),
+                "false positive limit": _objective("max_false_positive_rate"),
             },
         ),
         table(
@@ -211,9 +212,12 @@ def _segments() -> list[Any]:
     by = "segment, segment_value"
     cells = _gauge("segment_confusion", 'cell=~"tp|fn"', by=f"{by}, cell")
     positives = f"sum by ({by}) ({cells})"
-    least = SCOPE.gauge("objective", 'kind="min_positives"')
+    least = _objective("min_positives")
     recall = f"{_gauge('segment_recall', by=by)} >= 0 and {positives} >= scalar({least})"
     worst = f"bottomk(10, {recall})"
+    busiest = f"topk(10, {_gauge('segment_predictions', by=by)} > 0)"
+    flagged = f"{_gauge('segment_predicted_positive_ratio', by=by)} and {busiest}"
+    value = "{{segment}} {{segment_value}}"
     about = "The ten lowest in recall, of those with at least `min_positives` positives."
     return [
         table(
@@ -228,8 +232,15 @@ def _segments() -> list[Any]:
             units={"Positives": "short"},
             sort_by="Recall",
         ),
+        lines("Recall of the worst segments", about, {value: worst}, span=12),
         lines(
-            "Recall of the worst segments", about, {"{{segment}} {{segment_value}}": worst}, span=12
+            "Flagged by segment",
+            "The flag rate of the ten values with the most predictions. It needs no labels.",
+            {value: flagged},
+            span=12,
+        ),
+        lines(
+            "Predictions by segment", "The ten with the most.", {value: busiest}, "short", span=12
         ),
     ]
 

@@ -12,7 +12,7 @@ from streameval.core.aggregates.amounts import Amounts
 from streameval.core.aggregates.base import InProduction, OnGrid
 from streameval.core.aggregates.classes import ClassMatrix, ClassSegments
 from streameval.core.aggregates.decisions import Actions, Decisions
-from streameval.core.aggregates.segments import ProvisionalSegments, Segments
+from streameval.core.aggregates.segments import PredictionSegments, ProvisionalSegments, Segments
 from streameval.core.classes import ByClass, ClassCells, ClassPlaces, OneClass
 from streameval.core.confusion import FN, FP, TN, TP, Confusion
 from streameval.core.estimation import Calibration, estimate
@@ -142,6 +142,11 @@ class View(Quality):
         """`provisional` for each segment value."""
         return self._by_segment(ProvisionalSegments, self._shared.sampled)
 
+    @cached_property
+    def made_segments(self) -> Segmented:
+        """Each segment value's predictions, in matrices where only the decisions mean anything."""
+        return self._by_segment(PredictionSegments, lambda matrices: matrices)
+
     @property
     def outcome_count(self) -> float:
         """The window's outcomes, by the counts that have the longest history."""
@@ -253,6 +258,7 @@ class AllWindows:
         """For each segment, the values that any window has, with their codes."""
         windows = self._report.settings.windows if self._report.segments else ()
         kinds = [Segments, *([ProvisionalSegments] if self._report.has_provisional else [])]
+        kinds += [PredictionSegments] if self._report.joined_here else []
         counts = [self._view(window).in_production(kind) for window in windows for kind in kinds]
         found = {}
         for name, segment in self._report.segments.items():

@@ -31,6 +31,7 @@ from streameval.replay.formatting import (
 from streameval.replay.periods import periods_of
 from streameval.replay.segments import shortfall
 from streameval.serving.catalogue.scores import SCORES
+from streameval.serving.checks import unjudged_periods
 from streameval.serving.incidents import describe_incidents
 from streameval.serving.page.provenance import Provenance, all_first, no_times_note
 from streameval.sources.files.messages import printable
@@ -43,6 +44,8 @@ def paragraphs(report: Report, provenance: Provenance) -> Iterator[RenderableTyp
     yield from (Text(printable(target.message), "bold") for target in provenance.targets(report))
     if problems := ", ".join(problem.name for problem in problems_of(report)):
         yield Text(f"The data has problems, which the notes explain: {problems}", "yellow")
+    if unjudged := [*map(printable, unjudged_periods(report))]:
+        yield Text("\n".join(unjudged), "yellow")
     yield from _incidents(report, provenance.chosen)
     if provenance.chosen:
         yield from _periods(report, provenance.chosen)
@@ -121,10 +124,12 @@ def _incidents(report: Report, span: Span | None) -> Iterator[Text]:
         return
     yield Text("== incidents ==", "bold cyan")
     for each in describe_incidents(report, incidents[-MOST_ROWS:], instant_text):
-        line = Text.assemble((each["severity"], "bold"), ": ", printable(each["message"]))
+        standing = "disproved" if each["ending"] == "disproved" else each["severity"]
+        line = Text.assemble((standing, "bold"), ": ", printable(each["message"]))
         if each["since"]:
             end = f"resolved {each['resolved_at']}" if each["resolved_at"] else "still open"
-            line.append(f"\n  since {each['since']}, detected {each['detected_at']}, {end}")
+            until = f", until {each['until']}" if each["until"] else ""
+            line.append(f"\n  since {each['since']}{until}, detected {each['detected_at']}, {end}")
         if each["explanation"]:
             line.append(f"\n  {printable(each['explanation'])}")
         yield line

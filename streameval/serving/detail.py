@@ -84,9 +84,11 @@ def _outcomes(metric: Metric[Any], view: View) -> list[tuple[Part, float]]:
         # With its true negatives, every class would have all the outcomes.
         counts = view.by_class.classes.count(TP, FP, FN).tolist()
         return [((name,), count) for name, count in zip(view.classes, counts, strict=True)]
+    # Before their labels come, only their predictions can tell the values apart.
+    segments = view.made_segments if metric.needs_events else view.segments
     return [
         ((segment, value), count)
-        for segment, (values, matrices) in view.segments.items()
+        for segment, (values, matrices) in segments.items()
         for value, count in zip(values, matrices.pooled.count(TP, FP, FN, TN).tolist(), strict=True)
         if "segment_value" in metric.labels
     ]

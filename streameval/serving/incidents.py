@@ -104,10 +104,15 @@ def rate_in_words(report: Report, subject: Subject, rate: Rate) -> str:
         about += f" for {segment} = {value}"
     if class_name is not None:
         about += f" for class {class_name}"
+    return rate_name(report, subject, rate) + about
+
+
+def rate_name(report: Report, subject: Subject, rate: Rate) -> str:
+    """Such as "Macro recall"."""
     words = RATE_NAMES[rate]
-    if report.settings.task != "binary" and class_name is None and rate != "same_score":
-        words = f"{'macro' if segment is None else 'micro'} {words}"
-    return f"{words[0].upper()}{words[1:]}{about}"
+    if report.settings.task != "binary" and subject.class_name is None and rate != "same_score":
+        words = f"{'macro' if subject.segment is None else 'micro'} {words}"
+    return words[0].upper() + words[1:]
 
 
 def percent(share: float) -> str:

@@ -82,11 +82,13 @@ def test_the_fleet_puts_trouble_first_and_is_narrowed_by_a_tag(tmp_path):
         "failing": {"check_failing": 1, "source_up": 0},
         "cut-off": {"source_up": 0, "problem": 1},
         "warned": {"problem": 1},
+        "not-measured": {"measured": 0},
         "fine": {},
     }
     series = []
     for name, values in exported.items():
         usual = {"evaluation_up": 1, "source_up": 1, "check_failing": 0, "problem": 0}
+        usual["measured"] = 1
         for metric, value in (values if name == "stopped" else usual | values).items():
             labels = {"evaluation": name, "team": name[0], "severity": "critical"}
             series += [
@@ -145,14 +147,15 @@ def test_provisional_recall_is_shown_where_there_is_one(tmp_path):
 
 
 def test_an_open_incident_is_in_the_table(tmp_path):
-    with closing(Live(tmp_path / "state", predictions=MAPPED, alerts=FLOOR)) as engine:
+    alerts = FLOOR | {"max_flag_rate_change": False}
+    with closing(Live(tmp_path / "state", predictions=MAPPED, alerts=alerts)) as engine:
         engine.play(0, 1, caught=10).play(1, 1, caught=0).judge(2)
         series = [input_series(s.name, s.labels, [s.value]) for s in engine.scrape().samples]
     board = BOARDS["streameval-fleet"]
     chosen = dict.fromkeys(("namespace", "job", "instance", "evaluation"), ".*")
     check = {"evaluation": "fraud", "model": "xgb", "model_version": "1", "check": "min_recall"}
     shown = {key[2]: expr for key, expr in queries(board) if key[1] == "Open incidents"}
-    values = {"Target": 0.87, "Since": 1000 * (START + 3600)}
+    values = {"Target": 0.87, "Since": 1000 * (START + 3600), "Worsenings": 0}
     labels = check | {"severity": "critical"}
     expected = [
         expecting(filled(shown[name], chosen), 0, [(labels, value)])

@@ -5,6 +5,9 @@ import re
 import pytest
 from ruamel.yaml import YAML
 
+from streameval.config.values import format_duration
+from streameval.core.checks.check import RATE_OF
+from streameval.engine.paging import WAITS
 from streameval.serving.catalogue import BUILD_INFO, PREFIX, SECTIONS
 from streameval.serving.status import CONFIG_METRICS, EVALUATION_UP
 from tests.deploy.promtool import DEPLOY, RULES, check_rules, expecting, input_series
@@ -33,7 +36,10 @@ def never(minute):
 def replica(
     name="a", *, evaluation="fraud", verdicts=(), away=never, behind=never, cut_off=never, url=""
 ):
-    """The scraped series of one evaluation. A verdict is its labels, and when it holds."""
+    """The scraped series of one evaluation.
+
+    A verdict is its labels, when it holds, and perhaps some of its figures by the minute.
+    """
     target = {"job": "streameval", "instance": f"{name}:19746", "pod": name}
 
     def series(metric, labels, value):
@@ -50,14 +56,13 @@ def replica(
     if evaluation == "fraud":
         found.append(input_series("up", target, [int(not away(m)) for m in range(MINUTES)]))
     figures = {"failing": 1, "observed": 0.3125, "target": 0.87, "sample_size": 160}
-    figures["since_timestamp_seconds"] = 1_700_000_000
-    for labels, holds in verdicts:
-        named = (
-            {"problem": 1} if "problem" in labels else {f"check_{k}": v for k, v in figures.items()}
-        )
-        for metric, value in named.items():
+    figures |= {"since_timestamp_seconds": 1_700_000_000, "worsenings": 0, "follows": 0}
+    for labels, holds, *changing in verdicts:
+        named = {f"check_{k}": v for k, v in (figures | dict(*changing)).items()}
+        for metric, value in ({"problem": 1} if "problem" in labels else named).items():
+            at = value if callable(value) else lambda _, value=value: value
             own = labels | {"team": "risk"}
-            found.append(series(metric, own, lambda m, v=value, h=holds: v if h(m) else None))
+            found.append(series(metric, own, lambda m, at=at, h=holds: at(m) if h(m) else None))
     return found
 
 
@@ -74,6 +79,13 @@ def assert_firing(folder, series, by_minute):
 def test_every_alert_has_a_runbook_entry():
     manual = (DEPLOY.parent / "docs/alerts.md").read_text()
     assert set(re.findall(r"^### (Streameval\w+)$", manual, re.MULTILINE)) == set(ALERTS)
+
+
+@pytest.mark.parametrize(("check", "rate"), RATE_OF.items())
+def test_every_check_has_an_alert_that_waits_as_long_as_the_service_expects(check, rate):
+    (rule,) = (rule for rule in ALERTS.values() if f'check="{check}"' in rule["expr"])
+    assert rule.get("for") == (format_duration(WAITS[rate]) if rate in WAITS else None)
+    assert f'<a id="{check}">' in (DEPLOY.parent / "docs/alerts.md").read_text()
 
 
 def test_every_released_alert_keeps_its_name():
@@ -103,6 +115,13 @@ def test_the_rules_read_only_metrics_that_exist():
         (FLOOR, "RecallBelowFloor", 0),
         (FLOOR | {"check": "max_recall_drop"}, "RecallDropped", 0),
         (FLOOR | {"check": "min_precision"}, "PrecisionBelowFloor", 5),
+        (FLOOR | {"check": "max_precision_drop"}, "PrecisionDropped", 5),
+        (FLOOR | {"check": "max_recall_decay"}, "RecallDecayed", 0),
+        (FLOOR | {"check": "max_flag_rate_change"}, "FlagRateChanged", 10),
+        (FLOOR | {"check": "scores_stuck"}, "ScoresStuck", 0),
+        (FLOOR | {"check": "min_f1"}, "F1BelowFloor", 5),
+        (FLOOR | {"check": "max_false_positive_rate"}, "FalsePositiveRateHigh", 5),
+        (FLOOR | {"check": "min_amount_recall"}, "AmountRecallBelowFloor", 0),
         (SEGMENT, "SegmentFailing", 0),
         (FLOOR | {"class": "billing"}, "ClassFailing", 0),
         ({"problem": "predictions_stopped"}, "PredictionsStopped", 5),
@@ -127,6 +146,36 @@ def test_an_alert_lasts_through_a_restart_and_ends_with_its_incident(tmp_path):
     series = replica(verdicts=[(SEGMENT, during(2, 20))], away=during(5, 8), behind=during(8, 11))
     firing = {minute: ["SegmentFailing"] for minute in range(2, 20)}
     assert_firing(tmp_path, series, firing | {20: []})
+
+
+def assert_labelled(folder, series, by_minute):
+    """`by_minute` has the `worsenings` and `follows_another` of each check's alert that fires."""
+    query = 'count by (worsenings, follows_another) (ALERTS{alertstate="firing", check!=""})'
+    expected = [expecting(query, m, [(labels, 1)]) for m, labels in by_minute.items()]
+    check_rules(folder, series, expected)
+
+
+@pytest.mark.parametrize(("check", "wait"), [("min_recall", 0), ("min_precision", 5)])
+def test_a_worse_fall_is_one_new_alert_whichever_replica_is_in_use(tmp_path, check, wait):
+    """Replica b never sees it get worse, and is alone for a while. Then both restart."""
+    labels = FLOOR | {"check": check}
+    worse = [(labels, during(2), {"worsenings": lambda minute: int(minute >= 10)})]
+    series = replica("a", verdicts=worse, away=during(20, 35))
+    series += replica("b", verdicts=[(labels, during(2))], away=during(30, 35))
+    by_minute = {m: {"worsenings": "1"} if m >= 10 + wait else {} for m in range(2 + wait, 40)}
+    assert_labelled(tmp_path, series, by_minute)
+
+
+def test_a_follower_stays_one_through_a_restart_and_once_sent_is_not_taken_back(tmp_path):
+    follows = {"follows": lambda minute: int(not 15 <= minute < 17)}
+    series = replica(verdicts=[(FLOOR, during(2), follows)], away=during(5, 8))
+    by_minute = {m: {"follows_another": "true"} if m < 15 else {} for m in range(2, 20)}
+    assert_labelled(tmp_path, series, by_minute)
+
+
+def test_replicas_that_disagree_on_a_follower_send_it(tmp_path):
+    series = replica("a", verdicts=[(FLOOR, during(2), {"follows": 1})])
+    assert_labelled(tmp_path, series + replica("b", verdicts=[(FLOOR, during(2))]), {3: {}})
 
 
 def test_an_outage_revives_no_alert_that_had_ended(tmp_path):
@@ -218,7 +267,8 @@ def test_a_notification_says_what_where_and_since_when(tmp_path, url, base, minu
         "summary": 'Recall of xgb 7 for shop = a&b "{{ 1 }}" %s <é> is 0.312 (n = 160) '
         "since 2023-11-14 22:13 UTC, below 0.870",
         "page_url": f"{base}/?evaluation=fraud&model=xgb&version=7&segment=shop"
-        "&segment_value=a%26b+%22%7B%7B+1+%7D%7D%22+%25s+%3C%C3%A9%3E",
+        "&segment_value=a%26b+%22%7B%7B+1+%7D%7D%22+%25s+%3C%C3%A9%3E"
+        "&check=max_recall_drop&since=1700000000",
         "runbook": "docs/alerts.md#streamevalsegmentfailing",
         "runbook_url": f"{base}/runbook#segment",
     }
@@ -230,3 +280,35 @@ def test_a_notification_says_what_where_and_since_when(tmp_path, url, base, minu
     }
     series = replica(verdicts=[(SEGMENT, during(2)), (FLOOR, during(2))], away=during(5), url=url)
     check_rules(tmp_path, series, alerts=[alert])
+
+
+@pytest.mark.parametrize(
+    ("check", "rate", "observed", "target", "numbers"),
+    [
+        ("scores_stuck", "Scores are stuck. The share of the commonest score", 1, 0.9, "above"),
+        ("max_flag_rate_change", "The flag rate", 0.00041, 0.002, "0.00041 below 0.002"),
+        ("max_flag_rate_change", "The flag rate", 0.5, 0.2, "above"),
+        ("max_false_positive_rate", "The false positive rate", 0.05, 0.02, "above"),
+        ("max_precision_drop", "Precision", 0, 0.7, "below"),
+        ("min_amount_recall", "Recall by amount", 0.5, 0.7, "below"),
+        ("min_f1", "F1", 0.5, 0.7, "below"),
+    ],
+)
+def test_a_notification_names_its_rate_and_its_side(
+    tmp_path, check, rate, observed, target, numbers
+):
+    numbers = numbers if " " in numbers else f"{observed:.3f} {numbers} {target:.3f}"
+    shown, side = numbers.split(" ", 1)
+    labels = FLOOR | {"check": check, "class": "7"}
+    annotations = {
+        "summary": f"{rate} of xgb 7 for class 7 is {shown} (n = 160) "
+        f"since 2023-11-14 22:13 UTC, {side}. It has got clearly worse",
+        "page_url": "http://a:19746/?evaluation=fraud&model=xgb&version=7&class=7"
+        f"&check={check}&since=1700000000",
+        "runbook": "docs/alerts.md#streamevalclassfailing",
+        "runbook_url": "http://a:19746/runbook#class",
+    }
+    expected = {"exp_labels": FRAUD | labels | {"worsenings": "2"}, "exp_annotations": annotations}
+    alert = {"eval_time": "3m", "alertname": "StreamevalClassFailing", "exp_alerts": [expected]}
+    figures = {"observed": observed, "target": target, "worsenings": 2}
+    check_rules(tmp_path, replica(verdicts=[(labels, during(2), figures)]), alerts=[alert])

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, Self
 
+import numpy as np
+
 from streameval.core.aggregates.base import InProduction, Setup
 from streameval.core.aggregates.layouts import BySegment
 from streameval.core.axes import Axes
@@ -65,3 +67,21 @@ class ProvisionalSegments(Segments, frozen=True):
 
     def _outcomes(self, cases: Cases) -> Outcomes:
         return cases.provisional
+
+
+class PredictionSegments(Segments, frozen=True):
+    """The same for the predictions as they are made, labelled or not. Each is a TN or an FP."""
+
+    kind: ClassVar = "prediction segments/1"
+
+    @classmethod
+    def wanted(cls, setup: Setup) -> Iterable[Self]:
+        return super().wanted(setup) if setup.has_events else []
+
+    def windows(self, setup: Setup) -> Iterable[Window]:
+        return setup.windows(eager=True)
+
+    def _outcomes(self, cases: Cases) -> Outcomes:
+        events = cases.predictions.events
+        rows, weight = np.arange(len(events)), events.columns.get("weight")
+        return Outcomes(cases.predictions, rows, events["time"], np.zeros(len(rows), bool), weight)

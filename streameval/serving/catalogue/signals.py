@@ -1,8 +1,11 @@
 """What can be known before the labels are in."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
-from streameval.core.confusion import FN, TP
+from streameval.core.confusion import FN, FP, TN, TP, Confusion
+from streameval.core.types import Floats
+from streameval.engine.quality import Segmented
 from streameval.engine.view import View
 from streameval.serving.catalogue.metric import (
     WINDOW,
@@ -16,10 +19,18 @@ from streameval.serving.catalogue.metric import (
 )
 
 
-def _provisional_by_segment(view: View) -> Samples:
-    for segment, (values, counts) in view.provisional_segments.items():
-        for value, recall in zip(values, counts.pooled.recall.tolist(), strict=True):
-            yield segment, value, recall
+def _by_segment(
+    name: str,
+    help: str,
+    segments: Callable[[View], Segmented],
+    read: Callable[[Confusion], Floats],
+) -> Metric[View]:
+    def samples(view: View) -> Samples:
+        for segment, (values, counts) in segments(view).items():
+            for value, number in zip(values, read(counts.pooled).tolist(), strict=True):
+                yield segment, value, number
+
+    return Metric(name, help, samples, ("segment", "segment_value"))
 
 
 _OF_FLAGS: list[Metric[View]] = [
@@ -53,12 +64,18 @@ _OF_FLAGS: list[Metric[View]] = [
     ),
     *only(
         lambda view: view.report.has_provisional,
-        Metric(
+        _by_segment(
             "segment_provisional_recall",
             "`provisional_recall` by segment.",
-            _provisional_by_segment,
-            ("segment", "segment_value"),
+            lambda view: view.provisional_segments,
+            lambda matrices: matrices.recall,
         ),
+    ),
+    _by_segment(
+        "segment_predicted_positive_ratio",
+        "The flag rate, `predicted_positive_ratio`, by segment.",
+        lambda view: view.made_segments,
+        lambda matrices: matrices.predicted_positive_ratio,
     ),
 ]
 _SIGNALS: list[Metric[View]] = [
@@ -67,6 +84,12 @@ _SIGNALS: list[Metric[View]] = [
         "Predictions made in the window, without duplicates, whatever their weights.",
         lambda view: view.predictions,
         minimal=True,
+    ),
+    _by_segment(
+        "segment_predictions",
+        "`predictions` by segment.",
+        lambda view: view.made_segments,
+        lambda matrices: matrices.count(TN, FP),
     ),
     *only(
         is_binary,

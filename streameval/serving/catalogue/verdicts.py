@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 from streameval.core.checks.check import Incident, Objective, Subject
 from streameval.core.types import SECOND
+from streameval.engine.paging import leaders
 from streameval.engine.policy import limits_of, severity
 from streameval.engine.problems import PROBLEM_NAMES, problems_of
 from streameval.engine.report import Report
 from streameval.serving.catalogue.metric import EVALUATION, Metric, Samples, Section
 from streameval.serving.causes import cause_label
+from streameval.serving.checks import why_not_measured
 
 _LABELS = ("model", "model_version", "check", "segment", "segment_value", "class", "severity")
 
@@ -35,6 +37,12 @@ def _problems(report: Report) -> Samples:
     return [(name, int(name in found)) for name in PROBLEM_NAMES]
 
 
+def _follows(report: Report) -> Samples:
+    followers = leaders(report)
+    by_check = {(each.subject, each.objective): each.id for each in report.verdicts.open}
+    return [(*_labels(report, *check), int(key in followers)) for check, key in by_check.items()]
+
+
 def _while_failing(name: str, help: str, read: Callable[[Incident], float]) -> Metric[Report]:
     def samples(report: Report) -> Samples:
         by_check = {(each.subject, each.objective): each for each in report.verdicts.open}
@@ -50,7 +58,7 @@ VERDICTS = Section[Report](
         Metric(
             "check_failing",
             "1 while the check has an open incident, else 0. For a segment value or a class, "
-            "there only while 1. This and the next five have the evaluation's tags too.",
+            "there only while 1. This and the next six have the evaluation's tags too.",
             _failing,
             _LABELS,
             tagged=True,
@@ -82,11 +90,25 @@ VERDICTS = Section[Report](
             lambda incident: incident.worsenings,
         ),
         Metric(
+            "check_follows",
+            "While a check fails, 1 if another incident of the same fault was told before it.",
+            _follows,
+            _LABELS,
+            minimal=True,
+            tagged=True,
+        ),
+        Metric(
             "check_cause_info",
             "1 while a check fails and its cause is known. `cause` is the first slice, or "
             "`everywhere`. `kind` is `worse`, `new`, `grew`, `weak` or `everywhere`.",
             _causes,
             (*_LABELS, "cause", "kind"),
+            minimal=True,
+        ),
+        Metric(
+            "measured",
+            "1 while each model that serves has enough recent outcomes to be judged, else 0.",
+            lambda report: [(int(why_not_measured(report) is None),)],
             minimal=True,
         ),
         Metric(

@@ -9,6 +9,7 @@ from streameval.engine.past.spans import Past
 from streameval.engine.past.subjects import model_versions
 from streameval.engine.report import Report
 from streameval.engine.view import fill_ratio
+from streameval.serving.checks import why_not_measured
 from streameval.serving.incidents import describe_incidents
 from streameval.serving.problems import describe_problems
 
@@ -40,6 +41,7 @@ def _evaluation(report: Report) -> Document:
         "tags": settings.tags,
         "incidents": describe_incidents(report, report.verdicts.open),
         "problems": describe_problems(report),
+        "not_measured": why_not_measured(report),
         "models": [
             {
                 "model": model.name[0],

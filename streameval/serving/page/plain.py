@@ -13,6 +13,7 @@ from streameval.engine.past.subjects import EVERY_VERSION
 from streameval.engine.problems import problems_of
 from streameval.engine.report import Report
 from streameval.engine.view import View
+from streameval.serving.checks import unjudged_periods
 from streameval.serving.comparison import describe_comparison
 from streameval.serving.incidents import describe_incidents
 from streameval.serving.page.overview import is_timeless
@@ -46,9 +47,11 @@ def _lines(report: Report, provenance: Provenance | None) -> Iterator[str]:
     incidents.sort(key=lambda incident: incident["ending"] is not None)
     for incident in incidents[:_MOST_INCIDENTS]:
         standing = "At the assumed threshold" if is_assumed else incident["severity"].capitalize()
+        standing = "Disproved" if incident["ending"] == "disproved" else standing
         yield f"{standing}: {incident['message']} {incident['explanation'] or ''}".strip()
     if len(incidents) > _MOST_INCIDENTS:
         yield f"There were {len(incidents):,} incidents in all."
+    yield from unjudged_periods(report)
     yield from (describe_comparison(each)["summary"] for each in comparisons(report))
     yield from (problem.message for problem in problems_of(report))
     yield from (*provenance.rejections, *provenance.notes) if provenance else ()

@@ -18,7 +18,10 @@ SHOP = "<img src=x onerror=alert(1)> =1+1 & co"
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
     """Healthy, then with a fall everywhere, then with that over and one shop fallen."""
-    settings = {"predictions": MAPPED, "alerts": FLOOR, "windows": "1d", "tags": {"team": "<b>"}}
+    # Every case is a positive, so the flag rate would only repeat what recall says.
+    unflagged = {"max_flag_rate_change": False}
+    alerts = FLOOR | unflagged | {"segments": unflagged}
+    settings = {"predictions": MAPPED, "alerts": alerts, "windows": "1d", "tags": {"team": "<b>"}}
     with closing(Live(tmp_path_factory.mktemp("incidents"), **settings)) as engine:
         found = []
         for start, hours, most, few in [(0, 6, 19, 9), (6, 1, 3, 3), (7, 6, 10, 9), (13, 2, 10, 1)]:

@@ -23,7 +23,7 @@ def show_fleet(site, page, fleet=FLEET, stopped=STOPPED, **query):
     def change(listing):
         listing["stopped"] = stopped
         for evaluation in listing["evaluations"]:
-            evaluation |= fleet[evaluation["name"]]
+            evaluation |= {"not_measured": None} | fleet[evaluation["name"]]
 
     amend(page, "evaluations", change)
     site.show(page, *(replace(busy_report(), name=name) for name in fleet), **query)

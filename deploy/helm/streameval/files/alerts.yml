@@ -25,7 +25,7 @@ groups:
       unless on (namespace, job, evaluation) streameval:replica:current
       unless on (namespace, job, evaluation) streameval:evaluation:removed
 
-  # Replicas speak as one. To keep your tags, these three drop the labels that tell replicas
+  # Replicas speak as one. To keep your tags, these five drop the labels that tell replicas
   # apart. If your targets have others, add them.
   - record: streameval:check:failing
     expr: |
@@ -39,9 +39,36 @@ groups:
       or streameval:problem:present and on (namespace, job, evaluation) streameval:evaluation:away
   - record: streameval:evaluation:tags
     expr: group without (instance, pod, node, replica, prometheus_replica) (streameval_evaluation_up)
+  # How often a fall has got clearly worse. It never goes back, whichever replica is in use.
+  - record: streameval:check:worsenings
+    expr: |
+      max without (instance, pod, node, replica, prometheus_replica) (
+        streameval_check_worsenings and on (job, instance, evaluation) streameval:replica:current
+        or streameval:check:worsenings or 0 * streameval:check:failing)
+      and streameval:check:failing
+  # Whether every replica takes it for the same fault as an incident that was told before it.
+  - record: streameval:check:follows
+    expr: |
+      min without (instance, pod, node, replica, prometheus_replica) (
+        streameval_check_follows and on (job, instance, evaluation) streameval:replica:current)
+      or streameval:check:follows and on (namespace, job, evaluation) streameval:evaluation:away
+
+  # The label `worsenings` makes a worse fall a new alert, and `follows_another` keeps all but one
+  # of a fault's alerts from being sent. An alert that has been sent is never taken back.
+  - record: streameval:check:numbered
+    expr: |
+      count_values without () ("worsenings", streameval:check:worsenings > 0)
+      or ignoring (worsenings) streameval:check:failing
+  - record: streameval:check:alerting
+    expr: |
+      label_replace(
+        streameval:check:numbered and ignoring (worsenings) streameval:check:follows == 1
+        unless ignoring (alertname, alertstate, kind) ALERTS{alertstate="firing", check!=""},
+        "follows_another", "true", "", "")
+      or ignoring (follows_another) streameval:check:numbered
 
   - alert: StreamevalRecallBelowFloor
-    expr: streameval:check:failing{check="min_recall", segment="", class=""}
+    expr: streameval:check:alerting{check="min_recall", segment="", class=""}
     labels: {kind: min_recall}
     annotations:
       runbook: docs/alerts.md#streamevalrecallbelowfloor
@@ -49,51 +76,130 @@ groups:
         {{ $of := printf "{namespace=%q, job=%q, evaluation=%q, model=%q, model_version=%q, check=%q, segment=%q, segment_value=%q, class=%q}"
         $labels.namespace $labels.job $labels.evaluation $labels.model $labels.model_version $labels.check $labels.segment $labels.segment_value $labels.class -}}
         {{ $last := "min(streameval_check_%[1]s%[2]s) or min(last_over_time(streameval_check_%[1]s%[2]s[1h]))" -}}
-        {{ if eq $labels.check "min_precision" }}Precision{{ else }}Recall{{ end }} of {{ $labels.model }}
+        {{ $observed := 0.0 -}}
+        {{ if eq $labels.check "scores_stuck" }}Scores are stuck. The share of the commonest score
+        {{- else if eq $labels.check "max_flag_rate_change" }}The flag rate
+        {{- else if eq $labels.check "max_false_positive_rate" }}The false positive rate
+        {{- else if eq $labels.check "min_amount_recall" }}Recall by amount
+        {{- else if eq $labels.check "min_f1" }}F1
+        {{- else if match "precision" $labels.check }}Precision
+        {{- else }}Recall{{ end }} of {{ $labels.model }}
         {{- with $labels.model_version }} {{ . }}{{ end }}
         {{- with $labels.segment }} for {{ . }} = {{ $labels.segment_value }}{{ end }}
         {{- with $labels.class }} for class {{ . }}{{ end }}
-        {{- range query (printf $last "observed" $of) }} is {{ printf "%.3f" .Value }}{{ end }}
+        {{- range query (printf $last "observed" $of) }}{{ $observed = .Value }} is {{ printf (or (and (gt .Value 0.0) (lt .Value 0.01) "%.2g") "%.3f") .Value }}{{ end }}
         {{- range query (printf $last "sample_size" $of) }} (n = {{ printf "%.0f" .Value }}){{ end }}
         {{- range query (printf $last "since_timestamp_seconds" $of) }} since {{ (toTime .Value).Format "2006-01-02 15:04 MST" }}{{ end }}
-        {{- range query (printf $last "target" $of) }}, below {{ printf "%.3f" .Value }}{{ end }}
-      # A service with no `http.external_url` is linked to at the address that is scraped.
+        {{- range query (printf $last "target" $of) }}, {{ if gt $observed .Value }}above{{ else }}below{{ end }} {{ printf (or (and (gt .Value 0.0) (lt .Value 0.01) "%.2g") "%.3f") .Value }}{{ end }}
+        {{- if $labels.worsenings }}. It has got clearly worse{{ end }}
+      # A service with no `http.external_url` is linked to at the address that is scraped. Ids can
+      # differ between replicas, so an incident is named by its check and its start.
       page_url: &view >-
         {{ range query (printf "topk(1, last_over_time(streameval_page_info{namespace=%q, job=%q}[1h]))" $labels.namespace $labels.job) -}}
         {{ or .Labels.url (print "http://" .Labels.instance) }}/?evaluation={{ urlquery $labels.evaluation }}
         {{- with $labels.model }}&model={{ urlquery . }}&version={{ urlquery $labels.model_version }}{{ end }}
         {{- with $labels.segment }}&segment={{ urlquery . }}&segment_value={{ urlquery $labels.segment_value }}{{ end }}
-        {{- with $labels.class }}&class={{ urlquery . }}{{ end }}{{ end }}
+        {{- with $labels.class }}&class={{ urlquery . }}{{ end }}
+        {{- with $labels.check }}&check={{ . }}
+        {{- range query (printf "max(last_over_time(streameval_check_since_timestamp_seconds{namespace=%q, job=%q, evaluation=%q, model=%q, model_version=%q, check=%q, segment=%q, segment_value=%q, class=%q}[1h]))"
+        $labels.namespace $labels.job $labels.evaluation $labels.model $labels.model_version . $labels.segment $labels.segment_value $labels.class) }}&since={{ printf "%.0f" .Value }}{{ end }}{{ end }}{{ end }}
       runbook_url: &runbook >-
         {{ range query (printf "topk(1, last_over_time(streameval_page_info{namespace=%q, job=%q}[1h]))" $labels.namespace $labels.job) -}}
         {{ or .Labels.url (print "http://" .Labels.instance) }}/runbook{{ end }}
         {{- if $labels.segment }}#segment{{ else if $labels.class }}#class{{ else }}{{ with or $labels.check $labels.problem }}#{{ . }}{{ end }}{{ end }}
   - alert: StreamevalRecallDropped
-    expr: streameval:check:failing{check="max_recall_drop", segment="", class=""}
+    expr: streameval:check:alerting{check="max_recall_drop", segment="", class=""}
     labels: {kind: max_recall_drop}
     annotations:
       runbook: docs/alerts.md#streamevalrecalldropped
       summary: *verdict
       page_url: *view
       runbook_url: *runbook
+  - alert: StreamevalRecallDecayed
+    expr: streameval:check:alerting{check="max_recall_decay", segment="", class=""}
+    labels: {kind: max_recall_decay}
+    annotations:
+      runbook: docs/alerts.md#streamevalrecalldecayed
+      summary: *verdict
+      page_url: *view
+      runbook_url: *runbook
+  - alert: StreamevalAmountRecallBelowFloor
+    expr: streameval:check:alerting{check="min_amount_recall", segment="", class=""}
+    labels: {kind: min_amount_recall}
+    annotations:
+      runbook: docs/alerts.md#streamevalamountrecallbelowfloor
+      summary: *verdict
+      page_url: *view
+      runbook_url: *runbook
+  - alert: StreamevalScoresStuck
+    expr: streameval:check:alerting{check="scores_stuck", segment="", class=""}
+    labels: {kind: scores_stuck}
+    annotations:
+      runbook: docs/alerts.md#streamevalscoresstuck
+      summary: *verdict
+      page_url: *view
+      runbook_url: *runbook
+  # Stuck scores move the flag rate too, and say more, so they get the time to show.
+  - alert: StreamevalFlagRateChanged
+    expr: streameval:check:alerting{check="max_flag_rate_change", segment="", class=""}
+    for: 10m
+    labels: {kind: max_flag_rate_change}
+    annotations:
+      runbook: docs/alerts.md#streamevalflagratechanged
+      summary: *verdict
+      page_url: *view
+      runbook_url: *runbook
+  # These four give a fault of the labels the time to show. They go on for as long, so that a fall
+  # that gets worse does not resolve while its next alert waits.
   - alert: StreamevalPrecisionBelowFloor
-    expr: streameval:check:failing{check="min_precision", segment="", class=""}
-    for: 5m # Time for a fault of the labels to show.
+    expr: streameval:check:alerting{check="min_precision", segment="", class=""}
+    for: 5m
+    keep_firing_for: 5m
     labels: {kind: min_precision}
     annotations:
       runbook: docs/alerts.md#streamevalprecisionbelowfloor
       summary: *verdict
       page_url: *view
       runbook_url: *runbook
+  - alert: StreamevalPrecisionDropped
+    expr: streameval:check:alerting{check="max_precision_drop", segment="", class=""}
+    for: 5m
+    keep_firing_for: 5m
+    labels: {kind: max_precision_drop}
+    annotations:
+      runbook: docs/alerts.md#streamevalprecisiondropped
+      summary: *verdict
+      page_url: *view
+      runbook_url: *runbook
+  - alert: StreamevalF1BelowFloor
+    expr: streameval:check:alerting{check="min_f1", segment="", class=""}
+    for: 5m
+    keep_firing_for: 5m
+    labels: {kind: min_f1}
+    annotations:
+      runbook: docs/alerts.md#streamevalf1belowfloor
+      summary: *verdict
+      page_url: *view
+      runbook_url: *runbook
+  - alert: StreamevalFalsePositiveRateHigh
+    expr: streameval:check:alerting{check="max_false_positive_rate", segment="", class=""}
+    for: 5m
+    keep_firing_for: 5m
+    labels: {kind: max_false_positive_rate}
+    annotations:
+      runbook: docs/alerts.md#streamevalfalsepositiveratehigh
+      summary: *verdict
+      page_url: *view
+      runbook_url: *runbook
   - alert: StreamevalSegmentFailing
-    expr: streameval:check:failing{segment!=""}
+    expr: streameval:check:alerting{segment!=""}
     annotations:
       runbook: docs/alerts.md#streamevalsegmentfailing
       summary: *verdict
       page_url: *view
       runbook_url: *runbook
   - alert: StreamevalClassFailing
-    expr: streameval:check:failing{class!=""}
+    expr: streameval:check:alerting{class!=""}
     annotations:
       runbook: docs/alerts.md#streamevalclassfailing
       summary: *verdict

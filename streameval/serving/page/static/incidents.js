@@ -4,6 +4,12 @@ import { PRODUCTION, ask } from "./data.js";
 import { html } from "./dom.js";
 import { amount, counted, moment, roughly } from "./format.js";
 
+const NEED_NO_LABELS = ["scores_stuck", "max_flag_rate_change"];
+const CHECKS_OF = {
+  recall: ["min_recall", "max_recall_drop", "max_recall_decay"],
+  precision: ["min_precision", "max_precision_drop"],
+};
+
 /** The page of the incident's version, narrowed to its segment value or class. */
 function addressOf(incident, { wanted }) {
   const { evaluation, model, model_version: version, segment, segment_value } = incident;
@@ -12,7 +18,7 @@ function addressOf(incident, { wanted }) {
   return `?${new URLSearchParams(given.filter(([, value]) => value != null))}`;
 }
 
-function timeOf(time, { wallTime }) {
+export function timeOf(time, { wallTime }) {
   return html.time({ datetime: new Date(1000 * time).toISOString() }, moment(time, wallTime));
 }
 
@@ -22,16 +28,23 @@ export function keyOf({ check, model, model_version, segment, segment_value, cla
 }
 
 export function course(incident, scene) {
-  const { since, until, detected_at, resolved_at, sample_size } = incident;
+  const { since, until, detected_at, resolved_at, sample_size, ending } = incident;
+  const noun = NEED_NO_LABELS.includes(incident.check) ? "prediction" : "outcome";
   const sample = scene.evaluation.settings.weighted
     ? `The effective sample size is ${amount(Math.round(sample_size))}.`
-    : `Measured on ${counted(Math.round(sample_size), "outcome")}.`;
+    : `Measured on ${counted(Math.round(sample_size), noun)}.`;
   if (since === null) return sample;
   const began = ["Began about ", timeOf(since, scene)];
   if (resolved_at === null) {
     return [began, ", and was detected at ", timeOf(detected_at, scene), ". ", sample];
   }
-  return [began, ` and lasted ${roughly((until ?? resolved_at) - since)}. `, sample];
+  if (ending === "disproved") {
+    return ["It was about the predictions from ", timeOf(since, scene), " on. ", sample];
+  }
+  // Only its own outcomes can tell how long a fall lasted, and they did not end this one.
+  if (until === null) return [began, ", and was closed at ", timeOf(resolved_at, scene), ". ", sample];
+  const length = roughly(until - since);
+  return [began, ending === "worsened" ? ` and got worse after ${length}. ` : ` and lasted ${length}. `, sample];
 }
 
 export function link(incident, scene) {
@@ -65,7 +78,8 @@ export function incidentPeriods({ loaded, view, wanted }, rate) {
   const isOwn = (each) =>
     each.model === view.model &&
     each.model_version === view.version &&
-    each.check.includes(rate) &&
+    CHECKS_OF[rate].includes(each.check) &&
+    each.ending !== "disproved" &&
     (view.class == null || each.class === null || each.class === view.class) &&
     (wanted.segment == null ||
       each.segment === null ||

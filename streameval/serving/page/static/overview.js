@@ -14,6 +14,7 @@ const STATES = {
   Warning: "warn",
   Behind: "warn",
   "No data": "",
+  "Not measured": "",
   Fine: "good",
 };
 
@@ -26,13 +27,13 @@ function dated({ message, since }, now) {
 
 /** Pairs of a state and its cause, the worst first. */
 function troubles(evaluation, wallTime) {
-  const { incidents = [], problems = [], pipeline, models } = evaluation;
+  const { incidents = [], problems = [], pipeline, models, not_measured } = evaluation;
   return [
     ...incidents.map((each) => [each.severity === "warning" ? "Warning" : "Failing", dated(each, wallTime)]),
     pipeline.source?.problem && ["Source down", pipeline.source.problem],
     ...problems.map(({ message }) => ["Warning", message]),
     isBehind({ evaluation, wallTime }) && ["Behind", "Its windows end before the present."],
-    !models.length && ["No data", "No model has predictions in any window."],
+    not_measured && [models.length ? "Not measured" : "No data", not_measured],
   ]
     .filter(Boolean)
     .sort(([a], [b]) => rankOf(a) - rankOf(b));
@@ -107,7 +108,8 @@ function verdict(shown) {
   if (!shown.length) return "No evaluation has this tag";
   const troubled = shown.filter(({ state }) => ["bad", "warn"].includes(STATES[state])).length;
   const all = counted(shown.length, "evaluation");
-  if (!troubled) return `${all}, none failing`;
+  const unmeasured = shown.filter(({ state }) => STATES[state] === "").length;
+  if (!troubled) return `${all}, none failing${unmeasured ? `, ${unmeasured} not measured` : ""}`;
   return `${troubled} of ${all} ${troubled === 1 ? "needs" : "need"} attention`;
 }
 

@@ -30,6 +30,7 @@ export const PANELS = (
     // A report is read for what happened, and the live page for what is happening.
     !IS_LIVE && import("./past-incidents.js"),
     import("./quality.js"),
+    import("./checks.js"),
     import("./classes.js"),
     import("./confusions.js"),
     import("./examples.js"),

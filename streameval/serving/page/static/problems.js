@@ -20,9 +20,17 @@ export function hasProblem({ evaluation }, name) {
   return evaluation.problems.some(({ problem }) => problem === name);
 }
 
+/** The service's messages have settings between backticks. */
+export function withCode(message) {
+  return message.split("`").map((part, index) => (index % 2 ? html.code(part) : part));
+}
+
+export function problemTitle({ problem }) {
+  return TITLES[problem];
+}
+
 /** The arguments of a `notice`. */
 export function problemNotice({ problem, message, withholds }) {
-  const words = message.split("`").map((part, index) => (index % 2 ? html.code(part) : part));
   const effect = withholds.length > 0 && ` Meanwhile there is no verdict on ${withholds.join(" or ")}.`;
-  return [OF_DETAIL.includes(problem) ? "" : "bad", TITLES[problem], words, effect];
+  return [OF_DETAIL.includes(problem) ? "" : "bad", TITLES[problem], withCode(message), effect];
 }
