@@ -92,6 +92,8 @@ groups:
         {{- range query (printf $last "since_timestamp_seconds" $of) }} since {{ (toTime .Value).Format "2006-01-02 15:04 MST" }}{{ end }}
         {{- range query (printf $last "target" $of) }}, {{ if gt $observed .Value }}above{{ else }}below{{ end }} {{ printf (or (and (gt .Value 0.0) (lt .Value 0.01) "%.2g") "%.3f") .Value }}{{ end }}
         {{- if $labels.worsenings }}. It has got clearly worse{{ end }}
+        {{- range query (printf "topk(1, streameval_check_cause_info%s)" $of) }}
+        {{- if eq .Labels.kind "everywhere" }}. No one slice explains it{{ else }}. Look first at {{ .Labels.cause }}{{ end }}{{ end }}
       # A service with no `http.external_url` is linked to at the address that is scraped. Ids can
       # differ between replicas, so an incident is named by its check and its start.
       page_url: &view >-

@@ -45,7 +45,7 @@ def running_alertmanager(folder):
     ]
     with _webhook() as (url, notifications):
         for receiver in config["receivers"]:
-            receiver["webhook_configs"] = [{"url": url}]
+            receiver["webhook_configs"] = [{"url": url}] * (receiver["name"] != "nobody")
         (folder / "alertmanager.yml").write_text(json.dumps(config))
         with Process(command, address, folder) as alertmanager:
             yield alertmanager.await_ready(), notifications

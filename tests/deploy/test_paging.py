@@ -5,8 +5,9 @@ import random
 import re
 import time
 import urllib.request
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
@@ -14,10 +15,12 @@ from tests.deploy.alertmanager import running_alertmanager
 from tests.deploy.promtool import RULES
 from tests.support.programs import eventually
 from tests.support.prometheus import running_prometheus
+from tests.support.screening import MAPPED, cases
 from tests.support.service import Service, fetch, streameval
 
 SHOP = '=1+1 <b>&"é" {{ . }}'
 HOUR = 3600
+SHOP_S_INCIDENTS = {("max_recall_drop", SHOP), ("max_flag_rate_change", SHOP)}
 
 
 def told(notifications):
@@ -25,6 +28,23 @@ def told(notifications):
         (one["receiver"], one["status"], sorted(a["labels"]["alertname"] for a in one["alerts"]))
         for one in notifications
     ]
+
+
+@contextmanager
+def alerting(folder, services, rules):
+    """Runs the services under Prometheus and Alertmanager. Yields that and the notifications."""
+    (folder / "rules.yml").write_text(rules)
+    with ExitStack() as stack:
+        for service in services:
+            stack.enter_context(service)
+        alertmanager, notifications = stack.enter_context(running_alertmanager(folder))
+        prometheus = running_prometheus(
+            [service.address for service in services],
+            folder,
+            rule_files=[str(folder / "rules.yml")],
+            alerting={"alertmanagers": [{"static_configs": [{"targets": [alertmanager.address]}]}]},
+        )
+        yield stack.enter_context(prometheus), notifications
 
 
 def positives(chance, start, end, small_shops_recall, per_hour=300):
@@ -56,10 +76,9 @@ def test_a_small_segments_fall_is_one_notification_whatever_else_goes_wrong(brok
     }
     service = Service(config, tmp_path / "service")
     service.configure(config | {"http": {"external_url": f"{service.url}/"}})
-    rules = tmp_path / "rules.yml"
     # The missing topic's alert must not take its 3 minutes, nor fire for one that is connecting.
     waiting, at_once = "source_up) == 0\n    for: 3m", 'source_up{evaluation="lost"}) == 0'
-    rules.write_text(RULES.read_text().replace(waiting, at_once))
+    rules = RULES.read_text().replace(waiting, at_once)
 
     def produce(events):
         for topic in (predictions, labels):
@@ -68,16 +87,7 @@ def test_a_small_segments_fall_is_one_notification_whatever_else_goes_wrong(brok
     def of_fraud():
         return [one for one in notifications if one["groupLabels"]["evaluation"] == "fraud"]
 
-    with (
-        service,
-        running_alertmanager(tmp_path) as (alertmanager, notifications),
-        running_prometheus(
-            [service.address],
-            tmp_path,
-            rule_files=[str(rules)],
-            alerting={"alertmanagers": [{"static_configs": [{"targets": [alertmanager.address]}]}]},
-        ) as prometheus,
-    ):
+    with alerting(tmp_path, [service], rules) as (prometheus, notifications):
         eventually(lambda: ("page", "firing", ["StreamevalKafkaDown"]) in told(notifications))
         chance, now = random.Random(0), int(time.time())
         began = now - 2 * HOUR
@@ -96,17 +106,18 @@ def test_a_small_segments_fall_is_one_notification_whatever_else_goes_wrong(brok
         assert datetime.fromisoformat(f"{since}Z").timestamp() == pytest.approx(began, abs=HOUR)
         assert fetch(notes["page_url"])[0] == 200
         assert 'id="segment"' in fetch(notes["runbook_url"])[1]
-        link = urlsplit(notes["page_url"]).query
+        link = urlsplit(notes["page_url"]).query.partition("&check=")[0]
         shown = json.loads(service.get(f"/api/v1/examples?{link}&window=1d&cell=fn")[1])["examples"]
         missed = [each["id"] for each in history if each["shop"] == SHOP and each["score"] < 0.5]
         assert [each["id"] for each in shown] == missed[::-1][:10]
 
-        (before,) = json.loads(service.get("/api/v1/incidents")[1])["incidents"]
+        before = json.loads(service.get("/api/v1/incidents")[1])["incidents"]
+        assert {(each["check"], each["segment_value"]) for each in before} == SHOP_S_INCIDENTS
         service.kill()
         eventually(lambda: bool(prometheus.query("streameval:evaluation:away")))
         service.start()
         eventually(lambda: bool(prometheus.query("streameval:replica:current")))
-        assert json.loads(service.get("/api/v1/incidents")[1])["incidents"] == [before]
+        assert json.loads(service.get("/api/v1/incidents")[1])["incidents"] == before
 
         produce(list(positives(chance, now, now + 1, 1, per_hour=1000 * HOUR)))
         eventually(lambda: of_fraud()[-1]["status"] == "resolved")
@@ -118,7 +129,9 @@ def test_a_small_segments_fall_is_one_notification_whatever_else_goes_wrong(brok
     files = [f"{topic}={file}" for topic in (predictions, labels)]
     service.configure(config | {"evaluations": {"fraud": fraud}})
     ran = streameval("replay", "--config", service.config_file, "--format", "json", *files)
-    (replayed,) = json.loads(ran.stdout)["evaluations"][0]["incidents"]
+    replayed = json.loads(ran.stdout)["evaluations"][0]["incidents"]
+    assert {(each["check"], each["segment_value"]) for each in replayed} == SHOP_S_INCIDENTS
+    before, replayed = (max(own, key=lambda each: each["check"]) for own in (before, replayed))
     assert datetime.fromisoformat(replayed["since"]).timestamp() == pytest.approx(
         before["since"], abs=600
     )
@@ -127,13 +140,71 @@ def test_a_small_segments_fall_is_one_notification_whatever_else_goes_wrong(brok
     assert replayed["observed"] == pytest.approx(before["observed"], abs=0.04)
 
 
+def test_stuck_scores_with_no_recent_label_are_one_notification_and_a_worse_fall_is_a_second(
+    broker, tmp_path
+):
+    """On two replicas, and with no rule that waits, so that none hides a second notification."""
+    predictions, labels, joined = (broker.create_topic() for _ in range(3))
+    paths = MAPPED | {"time": "value.at"}
+    fraud = {
+        "predictions": paths | {"topic": predictions},
+        "labels": {"topic": labels, "time": "value.at"},
+        "label_wait": "60d",
+    }
+    spam = {"predictions": paths | {"topic": joined, "label": "value.label"}}
+    config = {
+        "kafka": {"bootstrap_servers": broker.bootstrap_servers},
+        "evaluations": {
+            name: own | {"windows": ["1m", "1d"], "max_lateness": "1d"}
+            for name, own in {"fraud": fraud, "spam": spam}.items()
+        },
+    }
+    now = int(time.time())
+    began = now - HOUR // 2
+    healthy = [*cases(now - 3 * HOUR, began)]
+    broker.produce(predictions, [*healthy, *cases(began, now, stuck_at=0.0)])
+    broker.produce(joined, [*healthy, *cases(began, now, recall=0.6)])
+    replicas = [Service(config, tmp_path / name) for name in "ab"]
+    rules = re.sub(r'(class=""}\n) +for: \d+m\n', r"\1", RULES.read_text())
+
+    def about(name):
+        return [one for one in notifications if one["groupLabels"].get("evaluation") == name]
+
+    with alerting(tmp_path, replicas, rules) as (prometheus, notifications):
+        eventually(lambda: len(prometheus.query("streameval:replica:current")) == 4)
+        eventually(lambda: bool(about("fraud") and about("spam")))
+        (alert,) = about("fraud")[0]["alerts"]
+        notes = alert["annotations"]
+        assert notes["summary"].startswith("Scores are stuck. The share of the commonest score of")
+        link = dict(parse_qsl(urlsplit(notes["page_url"]).query))
+        assert (link["check"], int(link["since"])) == ("scores_stuck", pytest.approx(began, abs=60))
+        assert 'id="scores_stuck"' in fetch(notes["runbook_url"])[1]
+
+        later = time.time()
+        broker.produce(joined, [*cases(later - 1, later + 6, per_hour=300 * HOUR, recall=0.05)])
+        eventually(lambda: len(about("spam")) == 3)
+        firing = [one["alerts"][0] for one in about("spam") if one["status"] == "firing"]
+        assert [each["labels"].get("worsenings") for each in firing] == [None, "1"]
+        assert "It has got clearly worse" in firing[1]["annotations"]["summary"]
+
+        replicas[0].kill()
+        eventually(lambda: len(prometheus.query("streameval:replica:current")) == 2)
+        follower = 'ALERTS{evaluation="fraud", alertstate="firing", follows_another="true"}'
+        assert [each["check"] for each, _ in prometheus.query(follower)] == ["max_flag_rate_change"]
+        assert told(about("fraud")) == [("page", "firing", ["StreamevalScoresStuck"])]
+        assert sorted(told(about("spam"))) == [
+            ("page", status, ["StreamevalRecallDropped"])
+            for status in ("firing", "firing", "resolved")
+        ]
+
+
 def test_alertmanager_sends_only_the_cause_of_each_evaluations_incident(tmp_path):
     warnings = {"ManyRejections", "ReplicaDown"}
     incidents = [
         ["KafkaDown", "FallingBehind", "LabelsStopped", "RecallBelowFloor", "ReplicaDown"],
         ["LabelsStopped", "ManyRejections"],
         ["RecallDropped", "RecallBelowFloor", "PrecisionBelowFloor"],
-        ["RecallBelowFloor", "PrecisionBelowFloor"],
+        ["PrecisionBelowFloor", "RecallDropped", "ScoresStuck"],
         ["FallingBehind", "RecallDropped"],
         ["EvaluationStopped", "RecallDropped"],
         ["ManyRejections"],
@@ -146,6 +217,7 @@ def test_alertmanager_sends_only_the_cause_of_each_evaluations_incident(tmp_path
                 "evaluation": str(evaluation),
                 "severity": "warning" if name in warnings else "critical",
             }
+            | ({"follows_another": "true"} if evaluation in (2, 3) and name != names[0] else {})
         }
         for evaluation, names in enumerate(incidents)
         for name in names
