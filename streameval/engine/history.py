@@ -205,6 +205,8 @@ def _listed(answers: Collection[Answer]) -> str:
 
 
 def _in_words(answer: Answer) -> str:
-    if answer.kind is None:
+    if answer.subject is None:
         return f"threshold {answer.threshold!r}"
-    return answer.kind if answer.model is None else f"{answer.kind} of {label_of(answer.model)}"
+    return (
+        answer.subject if answer.model is None else f"{answer.subject} of {label_of(answer.model)}"
+    )

@@ -23,8 +23,8 @@ from streameval.core.windows import Window
 class Answer:
     """Something that a series of counts can tell. With no field set, it is `EVERYTHING`."""
 
-    kind: str | None = None
-    """What one kind of aggregate counts, by its name with no layout."""
+    subject: str | None = None
+    """An aggregate's `subject`."""
     model: Name | None = None
     """For one model version, as production judges it."""
     threshold: float | None = None
@@ -109,12 +109,12 @@ class Aggregate(Struct, frozen=True, omit_defaults=True):
 
         After an edit, older counts go on giving these answers until `wanted` has caught up.
         """
-        return {Answer(self.name)} if self == wanted else set()
+        return {Answer(self.subject)} if self == wanted else set()
 
     @property
-    def name(self) -> str:
-        """Its `kind`, less the version of its layout."""
-        return self.kind.partition("/")[0]
+    def subject(self) -> str:
+        """What it serves: comparisons, or else its `kind`, less the version of its layout."""
+        return self.kind.partition("/")[0] if self.rivals(Tally.empty()) is None else "comparisons"
 
     def rivals(self, cells: Tally) -> Ints | None:
         """If it serves only comparisons, the code of the other version in each cell, or 0."""
@@ -163,4 +163,4 @@ class InProduction(Aggregate, frozen=True):
 
     def answers(self, wanted: Self, models: Collection[Name]) -> set[Answer]:
         agreed = (name for name in models if self.production.agrees(wanted.production, name))
-        return {Answer(self.name, model=name) for name in agreed}
+        return {Answer(self.subject, model=name) for name in agreed}
