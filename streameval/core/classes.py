@@ -252,6 +252,9 @@ class Pooled(ByClass):
     def __getitem__(self, index: int) -> "Pooled":
         return Pooled(self.pooled[index], self.outcomes[:, index])
 
+    def grouped(self, design_effects: tuple[float, float]) -> "Pooled":
+        return Pooled(replace(self.pooled, design_effects=design_effects), self.outcomes)
+
     @property
     def recall_bounds(self) -> tuple[Floats, Floats]:
         return self.pooled.recall_bounds

@@ -14,7 +14,7 @@ from streameval.state.manifest import TABLES, Manifest, read_manifest, write_man
 from streameval.state.private import FILE_MODE, FOLDER_MODE
 
 DATABASE = "state.sqlite"
-_FRAMES = {"chunks": "cells", "incidents": "incident"}
+_FRAMES = {"chunks": "cells", "incidents": "incident", "incident_notes": "note"}
 """By table, the column that holds zstd frames, each with its own checksum."""
 
 

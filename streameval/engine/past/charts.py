@@ -8,24 +8,17 @@ from streameval.core.classes import ByClass, ClassPlaces
 from streameval.core.confusion import FN, FP, TN, TP, Confusion
 from streameval.core.timeline.cells import BY_CLASS, WHOLE, Cells
 from streameval.core.timeline.figures import Figures, at_any_age
-from streameval.core.timeline.tiers import ceil, floor
-from streameval.core.types import DAY, HOUR, MINUTE, SECOND, Floats, Ints
+from streameval.core.types import DAY, Floats, Ints
 from streameval.engine.past.period import (
     classes_by_period,
     predictions_of,
     quality_of,
 )
 from streameval.engine.past.ripeness import ripeness_of
-from streameval.engine.past.spans import Past, Span
+from streameval.engine.past.spans import Past, Span, chart_edges
 from streameval.engine.past.subjects import Part, cells_over
 from streameval.engine.report import ModelVersion
 
-_ROUND_STEPS = (
-    *(count * SECOND for count in (1, 2, 3, 5, 6, 10, 15, 30, 60, 100, 120)),
-    *(count * MINUTE for count in (5, 10, 15, 30)),
-    *(count * HOUR for count in (1, 2, 3, 6, 12)),
-)
-_MOST_STEPS, _MOST_DAYS = 120, 400
 _ROLLED_STEPS = (1, 2, 5, 10, 15)
 """Few and far apart, so that a live chart seldom changes how many steps a point covers."""
 _ROLLED_DAYS = (1, 2, 7, 14)
@@ -33,20 +26,6 @@ _ROLLED_DAYS = (1, 2, 7, 14)
 _ENOUGH_SAMPLES = 100
 """About eight points either way at a ratio of 0.8."""
 _MOST_ROLLED_SHARE = 1 / 4
-
-
-def chart_edges(past: Past, span: Span, *, of_parts: bool) -> Ints:
-    """Held edges that cover a span, a round step apart. The first and last may be closer."""
-    timeline = past.timeline
-    start, end = timeline.rounded(*span, of_parts=of_parts)
-    fitting = (
-        step
-        for step in _ROUND_STEPS
-        if step * _MOST_STEPS >= end - start
-        and step % timeline.step_at(start, of_parts=of_parts) == 0
-    )
-    step = next(fitting, ceil(span.length, _MOST_DAYS * DAY) // _MOST_DAYS)
-    return np.unique(np.arange(floor(start, step), ceil(end, step) + 1, step).clip(start, end))
 
 
 def behind_window(past: Past, length: int | None) -> Span | None:

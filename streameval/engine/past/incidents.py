@@ -11,8 +11,8 @@ from streameval.core.timeline.cells import BY_CLASS, WHOLE, Cells, segment_group
 from streameval.core.timeline.excerpt import LEFT_OUT, Excerpt, IncidentCounts
 from streameval.core.timeline.tiers import ceil
 from streameval.core.types import DAY
-from streameval.engine.past.charts import chart_edges, chart_groups
-from streameval.engine.past.spans import Past, Span
+from streameval.engine.past.charts import chart_groups
+from streameval.engine.past.spans import Past, Span, chart_edges
 from streameval.engine.past.subjects import Part, every_version, model_versions, part_named
 from streameval.state.database import Database
 from streameval.state.incident_notes import IncidentNotes

@@ -21,9 +21,10 @@ from streameval.core.timeline.cells import BY_CLASS, BY_CONFUSION, CONFUSIONS, W
 from streameval.core.timeline.counting import pairwise_eras
 from streameval.core.timeline.figures import Figures, at_any_age
 from streameval.core.types import Floats
+from streameval.core.variance import share_effects, time_blocks
 from streameval.engine.classes import binary_places, ranked_classes
 from streameval.engine.past.ripeness import ripeness_of
-from streameval.engine.past.spans import Past, Span
+from streameval.engine.past.spans import Past, Span, chart_edges
 from streameval.engine.past.subjects import Part, cells_over, class_terms, names_of
 from streameval.engine.quality import Quality, Segmented
 from streameval.engine.report import ModelVersion, Report
@@ -83,7 +84,7 @@ class Period(Quality):
         """`cells` stand in for the timeline's. The segment value `shown` is never `__other__`."""
         self.report, self.past, self.subject, self.span = report, Past.of(report), subject, span
         self.model, self.version = subject.name
-        self._shown = shown
+        self._shown, self._is_saved = shown, cells is not None
         if cells is None:
             cells = at_any_age(cells_over(self.past, subject, np.array(span)))
         self._cells = Cells(cells.tally.at_steps(0))
@@ -124,6 +125,19 @@ class Period(Quality):
         return Figures.of(self._cells.where(group=WHOLE))
 
     @cached_property
+    def design_effects(self) -> tuple[float, float]:
+        """Of recall and precision, from how much they vary between blocks of the period's time.
+
+        Saved cells have no steps, and their outcomes are taken as independent.
+        """
+        if self._is_saved:
+            return 1, 1
+        edges = chart_edges(self.past, self.span, of_parts=False)
+        cells = at_any_age(cells_over(self.past, self.subject, edges, {WHOLE}))
+        block = time_blocks(cells.period)
+        return share_effects(cells.matrices((block, int(block.max(initial=0)) + 1)))
+
+    @cached_property
     def places(self) -> ClassPlaces:
         if self.is_binary:
             return binary_places()
@@ -141,9 +155,11 @@ class Period(Quality):
     @cached_property
     def by_class(self) -> ByClass:
         if self.is_binary:
-            return quality_of(self.past, self.whole, self.whole)
+            return self.quality(self.whole)
         whole = Figures(self.whole.sums[..., None])
-        return classes_by_period(self.past, self._cells, self.places, whole)[0]
+        return classes_by_period(self.past, self._cells, self.places, whole)[0].grouped(
+            self.design_effects
+        )
 
     @cached_property
     def cells(self) -> ClassCells:
@@ -167,12 +183,12 @@ class Period(Quality):
     @cached_property
     def segments(self) -> Segmented:
         return {
-            name: (values, quality_of(self.past, figures, self.whole))
+            name: (values, self.quality(figures))
             for name, (values, figures) in self.by_value.items()
         }
 
     def in_segment_value(self, segment: str, value: str) -> ByClass:
-        return quality_of(self.past, self.figures(self.part((segment, value), None)), self.whole)
+        return self.quality(self.figures(self.part((segment, value), None)))
 
     def segment_fill_ratio(self, segment: str) -> float:
         """The share of the outcomes that a segment has. It is short if it was added since."""
@@ -192,6 +208,10 @@ class Period(Quality):
         is_own = self.places.of(class_terms(self.past)[1](codes)) == place
         return Part(BY_CLASS, tuple(codes[is_own].tolist()))
 
+    def quality(self, own: Figures) -> ByClass:
+        """The matrices of the whole or of segment values, with any classes added up."""
+        return quality_of(self.past, own, self.whole).grouped(self.design_effects)
+
     def figures(self, part: Part) -> Figures:
         return Figures.of(part.of(self._cells))
 
@@ -206,7 +226,7 @@ class Period(Quality):
     def amounts_of(self, own: Figures) -> Confusion | None:
         if not self.settings.has_amounts:
             return None
-        return quality_of(self.past, own, self.whole).pooled.by_amount(own.amounts)
+        return self.quality(own).pooled.by_amount(own.amounts)
 
     def lacking_amount(self, own: Figures) -> float:
         """Outcomes from before `amount` was set have none either."""
@@ -246,7 +266,7 @@ class InValue(Quality):
 
     @property
     def by_class(self) -> ByClass:
-        return quality_of(self._period.past, self._own, self._period.whole)
+        return self._period.quality(self._own)
 
     @property
     def segments(self) -> Segmented:

@@ -5,16 +5,24 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from streameval.config.evaluation import Evaluation
 from streameval.config.values import instant_text
 from streameval.core.timeline.cells import Legend
 from streameval.core.timeline.tiers import Tier, ceil, floor
 from streameval.core.timeline.timeline import Timeline
-from streameval.core.types import DAY, LONG_AGO
+from streameval.core.types import DAY, HOUR, LONG_AGO, MINUTE, SECOND, Ints
 from streameval.decoding.times import parse_time
 from streameval.engine.report import Report
 from streameval.errors import ConfigError
 
+_ROUND_STEPS = (
+    *(count * SECOND for count in (1, 2, 3, 5, 6, 10, 15, 30, 60, 100, 120)),
+    *(count * MINUTE for count in (5, 10, 15, 30)),
+    *(count * HOUR for count in (1, 2, 3, 6, 12)),
+)
+_MOST_STEPS, _MOST_DAYS = 120, 400
 _OFFSET_WITH_LOST_PLUS = re.compile(r"(T[\d:.]+) (\d\d:?\d\d)$")
 
 
@@ -117,3 +125,17 @@ class Past:
         start = max(span.start - span.length, self.held.start)
         step = self.timeline.step_at(start, of_parts=self.has_parts)
         return Span(floor(start, step), span.start)
+
+
+def chart_edges(past: Past, span: Span, *, of_parts: bool) -> Ints:
+    """Held edges that cover a span, a round step apart. The first and last may be closer."""
+    timeline = past.timeline
+    start, end = timeline.rounded(*span, of_parts=of_parts)
+    fitting = (
+        step
+        for step in _ROUND_STEPS
+        if step * _MOST_STEPS >= end - start
+        and step % timeline.step_at(start, of_parts=of_parts) == 0
+    )
+    step = next(fitting, ceil(span.length, _MOST_DAYS * DAY) // _MOST_DAYS)
+    return np.unique(np.arange(floor(start, step), ceil(end, step) + 1, step).clip(start, end))

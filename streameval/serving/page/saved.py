@@ -11,7 +11,7 @@ from streameval.core.timeline.calendar import calendar_edges
 from streameval.core.timeline.cells import BY_CLASS, WHOLE, Cell, Cells
 from streameval.core.timeline.figures import Figures, at_any_age
 from streameval.core.types import DAY, HOUR, MINUTE, SECOND, Floats, Ints
-from streameval.engine.incumbency import incumbents_first
+from streameval.engine.incumbency import incumbents_first, is_serving
 from streameval.engine.past.ripeness import ripeness_of
 from streameval.engine.past.spans import Past, Span
 from streameval.engine.past.subjects import EVERY_VERSION, model_versions, names_of
@@ -68,11 +68,14 @@ def opening(report: Report, chosen: Span | None = None) -> dict[str, str]:
 
 
 def needed(report: Report, first: Query) -> Iterator[Asked]:
-    """The views that every report has: the first, and each version's in each window."""
+    """The views that every report has: the first, and the windows of each version that serves."""
+    has_steps = Past.of(report).held is not None
+    stopped = {model.name for model in report.models if has_steps and not is_serving(report, model)}
     for query in _views(report, first):
-        yield "view", query
-        yield from _examples(report, query)
-    if first and Past.of(report).held:
+        if query == first or (query["model"], query["version"]) not in stopped:
+            yield "view", query
+            yield from _examples(report, query)
+    if first and has_steps:
         yield "cohorts", {key: first[key] for key in ("evaluation", "model", "version")}
 
 
@@ -83,11 +86,16 @@ def spare(report: Report, first: Query) -> Iterator[Asked]:
     for incident in sorted(newest, key=lambda incident: not incident.subject.is_whole):
         query: Query = {"evaluation": report.name, "incident": incident.id}
         yield "incident", query
+        if (found := incident_period(report, incident, {})) is None:
+            continue
         yield from _examples(report, query, of_class=incident.subject.class_name is not None)
-        if incident.subject.is_whole and (found := incident_period(report, incident, {})):
+        if incident.subject.is_whole:
             for narrowing in _narrowings(found[0], set(), _SAVED_OF_INCIDENT, _SAVED_OF_INCIDENT):
                 yield "incident", {**query, **narrowing}
                 yield from _examples(report, {**query, **narrowing}, of_class="class" in narrowing)
+    for query in _views(report, first):
+        yield "view", query
+        yield from _examples(report, query)
     for query in _views(report, first):
         longest = {**query, "window": report.longest_window} if "window" in query else query
         failed = {

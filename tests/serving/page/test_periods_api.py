@@ -265,3 +265,28 @@ def test_a_windows_chart_reaches_back_to_the_predictions_behind_its_outcomes(sit
     trend = site.api("view")["trend"]
     assert 41 * HOUR <= START + 239 * HOUR - trend["start"][0] <= 50 * HOUR
     assert trend["recall"][0] == 0 and trend["recall"][-1] is None and not trend["settled"][-1]
+
+
+def test_bounds_widen_where_a_periods_misses_come_together(site):
+    widths = []
+    for is_missed in (lambda n: n % 5 == 0, lambda n: n // 50 % 5 == 0):
+        rows = [{"at": n * 72, "score": float(not is_missed(n)), "label": 1} for n in range(1200)]
+        site.reports = [joined(rows)]
+        found = site.api("view", **period(0, DAY))["production"]
+        widths.append(found["recall_upper"] - found["recall_lower"])
+    assert widths[0] < 0.05 and widths[1] > 0.2
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+def test_a_period_with_no_predictions_is_empty_everywhere(site, task):
+    rows = [{"at": at, "score": 1, "given": "a", "label": 1, "shop": "x"} for at in (0, 9 * DAY)]
+    paths = {"segments": {"shop": "value.shop"}}
+    paths |= {} if task == "binary" else {"decision": "value.given"}
+    site.reports, gap = [joined(rows, paths, task=task)], period(2 * DAY, 4 * DAY)
+    for narrowing in ({}, {"segment": "shop", "segment_value": "x"}):
+        view = site.api("view", **gap, **narrowing)
+        assert (view["production"] or view["overall"])["recall"] is None
+        assert view["period"]["predictions"] == 0
+        assert set(site.api("cohorts", **gap, **narrowing)["recall"]) == {None}
+    assert site.api("timeline", by="shop", **gap) == {"rows": []}
+    assert site.api("examples", **gap)["total"] == 0

@@ -67,7 +67,9 @@ function draw({ view, wallTime }, answer) {
 export const panel = {
   id: "checks",
   class: "card",
-  load({ evaluation, pair }) {
+  load({ evaluation, pair, wanted }) {
+    // They stand as they do now, which says nothing of a period that the reader has chosen.
+    if (wanted.from || wanted.to) return null;
     // A page of all versions together shows those of the one that serves. A retired one has none.
     const fits = (each) => each.model === pair?.model && ["*", each.version].includes(pair.version);
     const { model, version } = evaluation.models.find(fits) ?? {};

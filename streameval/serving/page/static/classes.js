@@ -74,6 +74,6 @@ export const panel = {
   id: "classes",
   class: "card",
   parameters: ["class_rank", "classes", "find"],
-  draw: (scene) => scene.view?.overall?.outcomes && ranking(scene),
+  draw: (scene) => scene.view?.overall?.outcomes && scene.view.classes.name.length > 0 && ranking(scene),
   on: { input: ({ target }) => choose({ find: target.value || null }, { gradual: true }) },
 };

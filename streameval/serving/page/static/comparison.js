@@ -15,11 +15,11 @@ function difference(after, before) {
   return isSame ? 0 : after - before;
 }
 
-function signed(change, show) {
+export function signed(change, show) {
   return `${change < 0 ? "−" : "+"}${show(Math.abs(change))}`;
 }
 
-function matrixTable(production, trial) {
+export function matrixTable(production, trial, title = `Confusion matrix at ${trial.threshold}`) {
   const cell = (name) =>
     html.td(
       { class: name },
@@ -34,7 +34,7 @@ function matrixTable(production, trial) {
     );
   const heading = (scope, text) => html.th({ scope }, html.span(text));
   return html.table(
-    { class: "matrix", "aria-label": `Confusion matrix at ${trial.threshold}` },
+    { class: "matrix", "aria-label": title },
     html.tr(html.td(), heading("col", "Not flagged"), heading("col", "Flagged")),
     html.tr(heading("row", "Positive"), cell("fn"), cell("tp")),
     html.tr(heading("row", "Negative"), cell("tn"), cell("fp")),

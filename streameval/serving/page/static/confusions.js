@@ -165,7 +165,7 @@ function commonestCard(scene) {
           html.thead(html.tr(titles.map((title) => html.th({ scope: "col" }, title)))),
           html.tbody(confusions.map(line)),
         )
-      : html.p({ class: "hint" }, "None in this window."),
+      : html.p({ class: "hint" }, "None."),
   );
 }
 

@@ -10,7 +10,8 @@ const CELLS = { fn: "Missed positives", fp: "False alarms" };
 const OF_CLASS = { fn: "Missed", fp: "Wrongly predicted" };
 
 /** With no window chosen, an incident may be older than the first. */
-function queryOf({ evaluation, query, wanted }) {
+function queryOf({ evaluation, query, wanted, isPast }) {
+  if (isPast) return { ...query, right_by: wanted.right_by };
   const longest = evaluation.windows.reduce((a, b) =>
     (b.seconds ?? Infinity) > (a.seconds ?? Infinity) ? b : a,
   );
@@ -43,7 +44,7 @@ function lists(scene) {
   if (isOfConfusion(scene)) {
     return [[`${wanted.actual} taken for ${wanted.predicted}`, queryOfConfusion(scene, wanted)]];
   }
-  return wanted.class != null ? byCell(OF_CLASS) : [["Wrong predictions", queryOf(scene)]];
+  return scene.view.class != null ? byCell(OF_CLASS) : [["Wrong predictions", queryOf(scene)]];
 }
 
 function loadExamples(scene) {
@@ -52,10 +53,11 @@ function loadExamples(scene) {
   return Promise.all(lists(scene).map(load));
 }
 
-function table(examples, { wallTime }) {
+function table(examples, { wallTime, isPast }) {
   const [first] = examples;
   const text = (name) => name !== null && html.bdi(shownName(name));
   const columns = [
+    isPast && ["Predicted at", ({ prediction_time }) => moment(prediction_time, wallTime, true)],
     first.time !== null && ["Time", ({ time }) => moment(time, wallTime, true)],
     "actual" in first && ["Actual", ({ actual }) => text(actual)],
     "actual" in first && ["Predicted", ({ predicted }) => text(predicted)],
@@ -98,7 +100,8 @@ function list({ title, query, answer }, showAll, scene) {
 }
 
 const spelling = ({ model, version }) => (version ? `${model}@${version}` : model);
-const rivalsOf = ({ evaluation, pair }) => evaluation.models.filter((each) => each !== pair);
+const rivalsOf = ({ evaluation, model, version }) =>
+  evaluation.models.filter((each) => each.model !== model || each.version !== version);
 
 /** The filters that could match nothing in this view, and that no control would show. */
 function staleFilters(scene) {
@@ -134,12 +137,14 @@ function examplesCard(scene, loaded) {
   if (!found.length) return null;
   const showAll = scene.wanted.cases === "all";
   const { window } = found[0].answer;
-  const period = scene.evaluation.time !== null && ` in the window ${window}, newest first`;
+  const period = scene.evaluation.time !== null && ` in ${window ? `the window ${window}` : "this period"}, newest first`;
+  const keeping = ["Ids are kept only within the windows, or with ", html.code("keep_incident_examples"), ". "];
   return [
     html.h2("Examples"),
     html.p(
       { class: "hint" },
       ["The cases that it got wrong", period, ". "],
+      !window && keeping,
       isOfConfusion(scene) && [
         html.a({ href: linkTo({ actual: null, predicted: null }) }, "Show every confusion"),
         ". ",

@@ -111,6 +111,18 @@ export function fullTime(time) {
   return written(time, { dateStyle: "medium", timeStyle: isDate(time) ? undefined : "long" });
 }
 
+/** A period in words. One of whole days in UTC, as the old timeline has them, is its first and last day. */
+export function stretch(from, to) {
+  if (from % DAY_S || to % DAY_S) {
+    const isOneDay = calendarDay(from, true) === calendarDay(to, true);
+    const withSeconds = Boolean(from % 60 || to % 60) && to - from < DAY_S;
+    const end = isOneDay ? clockTime(to, withSeconds) : dayAndTime(to, { withYear: true });
+    return `${dayAndTime(from, { withYear: true, withSeconds })} to ${end}`;
+  }
+  const day = (time) => new Date(1000 * time).toLocaleString("en-GB", { timeZone: "UTC", dateStyle: "medium" });
+  return `${day(from)} to the end of ${to - from > DAY_S ? day(to - 1) : "that day"} UTC`;
+}
+
 /** As briefly as is clear at the time `now`. A report has no `now`, so it always gives the year. */
 export function moment(time, now, withSeconds = false) {
   const isToday = now != null && calendarDay(time, true) === calendarDay(now, true);

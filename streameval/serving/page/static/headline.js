@@ -2,10 +2,11 @@
 
 import { PRODUCTION } from "./data.js";
 import { html } from "./dom.js";
-import { amount, counted, exactly, fullTime, shownName } from "./format.js";
+import { amount, counted, exactly, fullTime, shownName, stretch } from "./format.js";
 import { isBehind, unmatchedFact } from "./health.js";
 
 export function period(scene) {
+  if (scene.view?.period) return ` in the predictions from ${stretch(scene.view.period.from, scene.view.period.to)}`;
   const {
     evaluation: { time },
     window: { seconds },
@@ -43,7 +44,10 @@ function headline(scene) {
     : [" has no outcomes", where(view), period(scene)];
   const rule = `score ${settings.positive_when === ">" ? ">" : "≥"} ${view.threshold}`;
   const facts = [
-    view.threshold === "decision"
+    view.version === "*" && "All versions",
+    view.threshold === null
+      ? "Flagged as production did at the time"
+      : view.threshold === "decision"
       ? view.class == null
         ? "Flagged as production decided"
         : "Flagged where it predicted this class"
@@ -51,8 +55,9 @@ function headline(scene) {
         ? `Flagged when ${rule}, an assumed threshold: set yours with --threshold`
         : `Flagged in production when ${rule}`,
     outcomes && counted(outcomes, "outcome") + (settings.weighted ? ", weighted" : ""),
-    unmatchedFact(scene),
-    settings.missing_label === "negative" &&
+    !view.period && unmatchedFact(scene),
+    !view.period &&
+      settings.missing_label === "negative" &&
       scene.evaluation.time !== null &&
       `each prediction counts ${exactly(settings.label_wait_seconds)} after it was made`,
   ];

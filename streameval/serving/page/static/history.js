@@ -6,9 +6,9 @@ export function isProductionShort({ short_thresholds = [], threshold }) {
   return short_thresholds.some((short) => short.threshold === threshold);
 }
 
-export function covered(fillRatio) {
+export function covered(fillRatio, noun = "window") {
   const share = fillRatio < 0.01 ? "under 1%" : `only ${Math.floor(100 * fillRatio + 1e-9)}%`;
-  return `${share} of this window`;
+  return `${share} of this ${noun}`;
 }
 
 /** For the candidate thresholds that the slider skips. */

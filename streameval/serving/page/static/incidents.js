@@ -8,9 +8,10 @@ const NEED_NO_LABELS = ["scores_stuck", "max_flag_rate_change"];
 const CHECKS_OF = {
   recall: ["min_recall", "max_recall_drop", "max_recall_decay"],
   precision: ["min_precision", "max_precision_drop"],
+  flag_rate: ["max_flag_rate_change"],
 };
 
-/** The page of the incident's version, narrowed to its segment value or class. */
+/** With no times an incident has no page. This is that of its version, narrowed to its segment value or class. */
 function addressOf(incident, { wanted }) {
   const { evaluation, model, model_version: version, segment, segment_value } = incident;
   const choices = { evaluation, model, version, window: wanted.window, segment, segment_value };
@@ -48,6 +49,9 @@ export function course(incident, scene) {
 }
 
 export function link(incident, scene) {
+  const { evaluation, id, since } = incident;
+  if (id === scene.wanted.incident) return null;
+  if (since !== null) return html.a({ href: `?${new URLSearchParams({ evaluation, incident: id })}` }, "Open this incident");
   const part = incident.segment !== null ? "segment" : incident.class !== null ? "class" : "version";
   const { model, version, segment, class: name = null } = scene.query ?? {};
   const isShown = model === incident.model && version === incident.model_version && !segment;
@@ -74,16 +78,16 @@ function openIncident(incident, scene) {
 }
 
 /** The periods of a view's incidents, for the chart of one rate. An open one has no end. */
-export function incidentPeriods({ loaded, view, wanted }, rate) {
+export function incidentPeriods({ loaded, view }, rate) {
   const isOwn = (each) =>
     each.model === view.model &&
-    each.model_version === view.version &&
     CHECKS_OF[rate].includes(each.check) &&
     each.ending !== "disproved" &&
+    ["*", each.model_version].includes(view.version) &&
     (view.class == null || each.class === null || each.class === view.class) &&
-    (wanted.segment == null ||
+    (view.segment == null ||
       each.segment === null ||
-      (each.segment === wanted.segment && each.segment_value === wanted.segment_value));
+      (each.segment === view.segment && each.segment_value === view.segment_value));
   return (loaded.incidents?.data?.incidents ?? [])
     .filter((each) => isOwn(each) && each.since !== null)
     .map((each) => [each.since, each.until ?? each.resolved_at ?? Infinity]);
@@ -94,7 +98,7 @@ export const panel = {
   load: (scene) => ask("incidents", { evaluation: scene.evaluation.name }),
   draw: (scene, loaded) =>
     loaded?.incidents
-      .filter(({ resolved_at }) => resolved_at === null)
+      .filter(({ id, resolved_at }) => resolved_at === null && id !== scene.wanted.incident)
       .sort((a, b) => isCritical(b) - isCritical(a))
       .map((each) => openIncident(each, scene)),
 };

@@ -10,6 +10,8 @@ import { pickers } from "./pickers.js";
 import { VIEW_KEYS, isShown, loadScene, sceneOf } from "./scene.js";
 
 const REFRESH_MS = 2000;
+// A past period changes only by late labels, and takes more work to read.
+const PAST_REFRESH_MS = 15000;
 
 const keysOf = (kind, panels = PANELS) => panels.flatMap((panel) => panel[kind] ?? []);
 const VIEW_CHOICES = [...VIEW_KEYS, ...keysOf("viewParameters")];
@@ -68,7 +70,7 @@ function draw() {
   const { view, query } = scene;
   showDates((scene.isOverview ? scene.evaluations : [scene.evaluation]).some((e) => e?.has_dates));
   drawStatus();
-  document.title = view ? `${view.model} · ${view.window} · streameval` : "streameval";
+  document.title = view ? `${view.model} · ${view.window ?? (scene.incident ? "incident" : "past period")} · streameval` : "streameval";
   byId("json").href = query ? apiAddress("view", query) : "api/v1/evaluations";
   patch(byId("pickers"), pickers(scene));
   PANELS.forEach(drawPanel);
@@ -95,7 +97,7 @@ async function refresh() {
   const request = ++latestRequest;
   const next = await loadScene(currentChoices(), PANELS).catch(afterFailure);
   if (request !== latestRequest) return;
-  if (IS_LIVE && !document.hidden) timer = setTimeout(refresh, REFRESH_MS);
+  if (IS_LIVE && !document.hidden) timer = setTimeout(refresh, next.isPast && !next.failure ? PAST_REFRESH_MS : REFRESH_MS);
   if (!next.failure) lastSeen = Date.now() / 1000;
   isAwaitingChoice = false;
   if (next.stale?.length) drop(next.stale);
@@ -127,6 +129,8 @@ function useControl({ name, value, type, checked }) {
   choose({
     ...(within && { evaluation: scene.evaluation.name }),
     ...{ model: { version: null }, version: { model: scene.model } }[name],
+    ...(name === "window" && { from: null, to: null }),
+    ...(["model", "version", "window"].includes(name) && { incident: null }),
     [name]: chosen,
   });
 }

@@ -3,13 +3,13 @@
 import { html } from "./dom.js";
 import { amount, counted, percent } from "./format.js";
 
-function figure(title, value, note) {
+export function figure(title, value, note) {
   return html.div(html.dt(title), html.dd(html.strong(value), html.span({ class: "hint" }, note)));
 }
 
 function shareByAmount(title, money, name) {
   const { [name]: share, [`${name}_lower`]: lower, [`${name}_upper`]: upper } = money;
-  const note = share === null ? "Undefined" : `95% interval ${percent(lower)} to ${percent(upper)}`;
+  const note = share === null ? "Undefined" : lower !== null && `95% interval ${percent(lower)} to ${percent(upper)}`;
   return figure(title, percent(share), note);
 }
 

@@ -17,7 +17,7 @@ export function segmentLink(scene, segment, segment_value) {
   return html.a({ href: linkTo({ segment, segment_value }) }, name);
 }
 
-function narrowingNotice({ segment, segment_value, whole, overall }) {
+function narrowingNotice({ segment, segment_value, whole, overall }, incident) {
   const a = overall ? "a macro" : "a";
   const title = ["Only where ", html.bdi(segment), " is ", html.bdi(shownName(segment_value))];
   return notice(
@@ -25,12 +25,12 @@ function narrowingNotice({ segment, segment_value, whole, overall }) {
     title,
     whole?.outcomes > 0 &&
       `The whole model has ${a} recall of ${percent(whole.recall)} and ${a} precision of ${percent(whole.precision)}. `,
-    html.a({ href: linkTo({ segment: null, segment_value: null }) }, "Show the whole model"),
+    incident?.segment == null && html.a({ href: linkTo({ segment: null, segment_value: null }) }, "Show the whole model"),
   );
 }
 
 export const panel = {
   id: "narrowing",
   viewParameters: ["segment", "segment_value"],
-  draw: ({ view }) => view?.segment != null && narrowingNotice(view),
+  draw: ({ view, incident }) => view?.segment != null && narrowingNotice(view, incident),
 };

@@ -19,9 +19,13 @@ function unreachableNotice({ message, lastSeen }) {
 }
 
 function unknownNotice([key, name]) {
-  const why = ["evaluation", "window"].includes(key)
-    ? "It is not in the configuration. "
-    : "It is misspelled, has not been seen yet, or has nothing left in any window. ";
+  const unconfigured = "It is not in the configuration. ";
+  const whys = {
+    evaluation: unconfigured,
+    window: unconfigured,
+    incident: "It is misspelled, is another replica’s, or is older than the timeline. ",
+  };
+  const why = whys[key] ?? "It is misspelled, has not been seen yet, or has nothing left in any window. ";
   const back = html.button({ name: key, class: "action" }, "Show what there is");
   return notice("empty", ["There is no ", key, " “", html.bdi(name), "”"], why, back);
 }
@@ -70,7 +74,7 @@ const isMostlyUnmatched = ({ window }) => window?.unmatched_labels > window?.lab
 
 /** The numbers then rest on a minority of the labels, whether or not a problem has been raised. */
 function unmatchedNotice(scene) {
-  if (!scene.view || !isMostlyUnmatched(scene)) return null;
+  if (!scene.view || scene.isPast || !isMostlyUnmatched(scene)) return null;
   const isExplained = ["labels_not_matching", "labels_too_late"].some((name) => hasProblem(scene, name));
   if (isExplained) return null;
   const wait = exactly(scene.evaluation.settings.label_wait_seconds);
@@ -183,9 +187,34 @@ function retiredNotice({ evaluation: { models }, pair, wanted }) {
   );
 }
 
+function refusalNotice({ refusal }) {
+  const href = linkTo({ from: null, to: null, class: null });
+  const words = `${refusal[0].toUpperCase()}${refusal.slice(1).replaceAll("`", "")}. `;
+  return notice("empty", "This period cannot be shown", html.bdi(words), html.a({ href }, "Show what there is"));
+}
+
+function unsavedNotice({ evaluation }) {
+  const href = linkTo({ window: null, from: evaluation.timeline.from });
+  const words = "To stay small, it leaves out the windows of some versions that have stopped. ";
+  return notice("empty", "This report has no such window", words, html.a({ href }, "Show its whole period"));
+}
+
+function periodNotice({ view: { period }, evaluation: { settings } }) {
+  if (period.predictions === 0) return notice("empty", "No predictions in this period", "Choose another period or version.");
+  if (period.settled) return null;
+  const come = period.matured === null ? "Some" : `About ${Math.min(Math.floor(100 * period.matured), 99)}%`;
+  return notice(
+    "",
+    "These numbers are not final",
+    `${come} of this period’s labels should have come by now. Where catches are reported sooner than misses, recall starts too high. `,
+    settings.missing_label === "negative" && "Until its label comes a positive counts as a negative, so precision starts too low.",
+  );
+}
+
 function emptinessNotice(scene) {
   if (scene.fault) return notice("bad", "This evaluation has stopped", scene.fault.fault);
   if (scene.unknown) return unknownNotice(scene.unknown);
+  if (scene.refusal) return refusalNotice(scene);
   if (scene.unnarrowed) return notNarrowedNotice(scene);
   if (!scene.evaluation) {
     if (scene.failure || scene.isOverview) return null;
@@ -195,7 +224,9 @@ function emptinessNotice(scene) {
       "The numbers appear as soon as it has been read.",
     );
   }
-  if (!scene.view) return !scene.evaluation.models.length && noModelsNotice(scene);
+  if (!scene.view && scene.pair && !IS_LIVE) return unsavedNotice(scene);
+  if (!scene.view) return !scene.evaluation.models.length && !scene.incident && noModelsNotice(scene);
+  if (scene.view.period) return periodNotice(scene);
   if (isProductionShort(scene.view)) return shortNotice(scene.view);
   if ((scene.view.production ?? scene.view.overall)?.outcomes !== 0) return null;
   if (scene.view.whole?.outcomes) return emptyValueNotice(scene);
@@ -225,7 +256,7 @@ export const panel = {
     scene.evaluation && sourceNotice(scene),
     scene.evaluation?.problems.map((problem) => notice(...problemNotice(problem))),
     unmatchedNotice(scene),
-    scene.pair?.serving === false && retiredNotice(scene),
+    scene.pair?.serving === false && !scene.isPast && retiredNotice(scene),
     emptinessNotice(scene),
   ],
 };

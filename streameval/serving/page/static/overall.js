@@ -16,13 +16,14 @@ function summary(scene) {
       : [" found ", html.b(percent(micro.recall)), " of the true classes in "];
   const classes = view.classes.name.length;
   const facts = [
-    `${amount(classes)} class${classes === 1 ? "" : "es"}`,
+    view.version === "*" && "All versions",
+    classes > 0 && `${amount(classes)} class${classes === 1 ? "" : "es"}`,
     evaluation.settings.weighted && "weighted",
-    `macro F1 ${percent(f1)}`,
+    `${classes ? "macro" : "micro"} F1 ${percent(f1)}`,
     view.task === "multilabel" && `micro precision ${percent(micro.precision)}`,
     cohen_kappa != null && `Cohen’s kappa ${decimal(cohen_kappa)}`,
     log_loss != null && `log loss ${decimal(log_loss)}`,
-    unmatchedFact(scene),
+    !view.period && unmatchedFact(scene),
   ];
   return [
     html.h1(modelName(view), verdict, counted(outcomes, "outcome"), where(view), period(scene)),
@@ -30,11 +31,10 @@ function summary(scene) {
   ];
 }
 
-function opened({ view }) {
+function opened({ view, incident }) {
   return html.nav(
     { "aria-label": "Classes" },
-    html.a({ href: linkToClass(null) }, "All classes"),
-    " › ",
+    incident?.class == null && [html.a({ href: linkToClass(null) }, "All classes"), " › "],
     html.b(html.bdi(shownName(view.class))),
     " against the rest",
   );

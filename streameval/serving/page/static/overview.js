@@ -56,7 +56,7 @@ function numbers({ evaluation, model, version, window, recall, precision }, { se
   const { seconds } = windows.find(({ name }) => name === window) ?? {};
   const period = seconds ? `over ${exactly(seconds)}` : "over all outcomes";
   const average = settings.task !== "binary" && "macro averages";
-  const view = [model !== evaluation && shownName(model), version, average, period];
+  const view = [model !== evaluation && shownName(model), version === "*" ? "all versions" : version, average, period];
   return html.div(
     { class: "numbers" },
     html.dl(

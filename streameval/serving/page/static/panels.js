@@ -23,6 +23,8 @@ export const PANELS = (
     import("./provenance.js"),
     import("./notices.js"),
     import("./incidents.js"),
+    import("./period-picker.js"),
+    import("./post-mortem.js"),
     import("./narrowing.js"),
     import("./overall.js"),
     import("./headline.js"),
@@ -30,6 +32,9 @@ export const PANELS = (
     // A report is read for what happened, and the live page for what is happening.
     !IS_LIVE && import("./past-incidents.js"),
     import("./quality.js"),
+    import("./period.js"),
+    import("./long-view.js"),
+    import("./cohorts.js"),
     import("./checks.js"),
     import("./classes.js"),
     import("./confusions.js"),
@@ -41,6 +46,7 @@ export const PANELS = (
     import("./curves.js"),
     import("./segments.js"),
     IS_LIVE && import("./past-incidents.js"),
+    import("./export.js"),
     import("./pipeline.js"),
   ])
 )

@@ -2,6 +2,7 @@
 
 import { html } from "./dom.js";
 import { shownName } from "./format.js";
+import { ALL_VERSIONS } from "./scene.js";
 
 const byName = ([a], [b]) => a.localeCompare(b, "en", { numeric: true });
 const byLength = (a, b) => (a.seconds ?? Number.MAX_VALUE) - (b.seconds ?? Number.MAX_VALUE);
@@ -46,18 +47,18 @@ function windowPicker(windows, chosen) {
 
 /** A picker with nothing to offer is hidden, not left out, so the others keep their elements. */
 export function pickers(scene) {
-  const { evaluation, window, model, version } = scene;
-  const pairs = evaluation?.models ?? [];
+  const { evaluation, window, model, version, isPast } = scene;
+  const pairs = scene.pairs ?? (scene.incident ? [{ model, version }] : (evaluation?.models ?? []));
   const models = pairs.map((pair) => optionOf(pair.model)).sort(byName);
   const versions = pairs
     .filter((pair) => pair.model === model)
-    .map((pair) => optionOf(pair.version, pair.serving === false))
+    .map(({ version, serving }) => (version === ALL_VERSIONS ? [version, "All versions"] : optionOf(version, serving === false)))
     .sort(byName);
   const hasVersions = versions.some(([name]) => name);
   return [
     evaluationPicker(scene),
     picker("model", "Model", models, model, models.length > 0),
     picker("version", "Version", versions, version, hasVersions),
-    evaluation && windowPicker(evaluation.windows, window?.name),
+    evaluation && windowPicker(evaluation.windows, isPast ? null : window?.name),
   ];
 }

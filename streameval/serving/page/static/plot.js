@@ -56,9 +56,12 @@ function showReading(element, point) {
   patch(element.querySelector(".readout"), point?.words());
 }
 
-/** Ticks are pairs of a position and its text. With a `name`, its `points` can be read out. */
+/**
+ * Ticks are pairs of a position and its text. With a `name`, its `points` can be read out. `period`
+ * has the times at its two ends, between which a reader can drag.
+ */
 export function chart(options, ...marks) {
-  const { kind, description, xTicks = [], yTicks = [], xTitle, yTitle, name, points } = options;
+  const { kind, description, xTicks = [], yTicks = [], xTitle, yTitle, name, points, period } = options;
   const current = points?.length ? readable(name, points, showReading) : null;
   const reachable = points?.length && {
     "data-chart": name,
@@ -68,7 +71,7 @@ export function chart(options, ...marks) {
     "aria-label": `${description}. The arrow keys read its values.`,
   };
   return html.div(
-    { class: `chart ${kind}`, ...reachable },
+    { class: `chart ${kind}`, "data-from": period?.[0], "data-to": period?.[1], ...reachable },
     svg.svg(
       { role: "img", "aria-label": description },
       svg.g(

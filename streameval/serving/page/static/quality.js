@@ -4,6 +4,7 @@ import { html } from "./dom.js";
 import { moment, percent, plainPercent } from "./format.js";
 import { period } from "./headline.js";
 import { incidentPeriods } from "./incidents.js";
+import { DRAGGING } from "./period-picker.js";
 import { trendChart } from "./trend.js";
 
 const NOTABLE_GAP = 0.02;
@@ -31,6 +32,11 @@ const MACRO_QUALITIES = {
     meaning: "The mean of the precisions of the classes that it predicted",
     whyUndefined: "Undefined: no predicted class has an outcome in this window",
   },
+};
+
+const MICRO_QUALITIES = {
+  recall: { ...MACRO_QUALITIES.recall, title: "Micro recall", meaning: "Of all true classes, the share that it gave" },
+  precision: { ...MACRO_QUALITIES.precision, title: "Micro precision", meaning: "Of the classes that it gave, the share that was true" },
 };
 
 const STANDINGS = {
@@ -74,7 +80,9 @@ function estimateNote(estimate, { share, lower, upper }) {
 function qualityCard(scene, metric) {
   const { view } = scene;
   const { settings } = scene.evaluation;
-  const { title, meaning, whyUndefined } = (view.overall ? MACRO_QUALITIES : QUALITIES)[metric];
+  const averages = view.period && view.segment != null ? MICRO_QUALITIES : MACRO_QUALITIES;
+  const { title, meaning, whyUndefined } = (view.overall ? averages : QUALITIES)[metric];
+  const isUnsettled = view.period?.settled === false;
   const {
     [metric]: share,
     [`${metric}_lower`]: lower,
@@ -83,7 +91,7 @@ function qualityCard(scene, metric) {
   const { floor = null, standing } = view.floors[metric] ?? {};
   const provisional = view.signals?.[`provisional_${metric}`];
   const estimate = settings.already_joined ? null : view.signals?.[`estimated_${metric}`];
-  const interval = `95% interval ${percent(lower)} to ${percent(upper)}`;
+  const interval = lower !== null && `95% interval ${percent(lower)} to ${percent(upper)}`;
   return html.section(
     { id: metric, class: "card quality" },
     html.header(
@@ -91,6 +99,7 @@ function qualityCard(scene, metric) {
       html.p(
         { class: "standing hint" },
         standing === "below" && fallBehindVerdict(scene, metric),
+        isUnsettled && html.span({ class: "badge warn" }, "Not final"),
         standing && (share !== null || standing === "below") && floorBadge(standing, floor),
       ),
     ),
@@ -98,9 +107,9 @@ function qualityCard(scene, metric) {
     html.div(
       { class: "figures" },
       html.p(
-        html.strong({ class: share === null && "undefined" }, percent(share)),
-        share !== null && html.span({ class: "period" }, period(scene)),
-        html.span({ class: "hint" }, share === null ? whyUndefined : interval),
+        html.strong({ class: share === null ? "undefined" : isUnsettled && "unsettled" }, percent(share)),
+        share !== null && html.span({ class: "period" }, isUnsettled && "so far,", period(scene)),
+        html.span({ class: "hint" }, share === null ? whyUndefined.replace("window", view.period ? "period" : "window") : interval),
       ),
       html.dl(
         earlySignal("Provisional", provisional),
@@ -120,6 +129,7 @@ function qualityCard(scene, metric) {
 export const panel = {
   id: "quality",
   class: "row",
+  on: DRAGGING,
   draw: (scene) =>
     (scene.view?.production ?? scene.view?.overall) &&
     Object.keys(QUALITIES).map((metric) => qualityCard(scene, metric)),

@@ -16,7 +16,7 @@ function intervalBar(segment, row, metric, overall) {
   const [share, lower, upper] = ["", "_lower", "_upper"].map((end) => segment[metric + end][row]);
   const words = `95% interval ${percent(lower)} to ${percent(upper)}`;
   return (
-    share !== null &&
+    lower !== null &&
     svg.svg(
       { class: "interval", role: "img" },
       svg.title(words),
@@ -34,7 +34,7 @@ function intervalBar(segment, row, metric, overall) {
  */
 export function worstFirst(segment, metric) {
   const [share, upper] = [segment[metric], segment[`${metric}_upper`]];
-  const rank = (row) => (share[row] === null ? 2 : upper[row]);
+  const rank = (row) => (share[row] === null ? 2 : (upper[row] ?? share[row]));
   return [...share.keys()].sort((a, b) => rank(a) - rank(b) || share[a] - share[b]);
 }
 
@@ -44,7 +44,7 @@ function ratioCell(segment, row, metric, isRanked) {
     { class: isRanked && "tried" },
     percent(segment[metric][row]),
     isRanked &&
-      segment[metric][row] !== null &&
+      lower !== null &&
       html.small(` ${Math.floor(100 * lower)}–${Math.ceil(100 * upper - 1e-9)}%`),
   );
 }
@@ -92,12 +92,12 @@ function segmentTable(segment, overall, { rankBy, showAll, scene }) {
   });
 }
 
-function shortNote({ name, fill_ratio }) {
+function shortNote({ name, fill_ratio }, { period }) {
   return html.p(
     { class: "hint bad" },
     "Since an edit of the configuration, the counts by ",
     html.bdi(name),
-    ` cover ${covered(fill_ratio)}.`,
+    ` cover ${covered(fill_ratio, period ? "period" : "window")}.`,
   );
 }
 
@@ -105,7 +105,9 @@ function segmentTables(scene) {
   const { view, wanted } = scene;
   const segments = view?.segments?.filter(({ value }) => value.length) ?? [];
   const whole = view?.production ?? view?.overall;
-  if (!segments.length || !whole?.outcomes) return [];
+  // An incident of one segment value or class lists the whole model's values at its top.
+  if (!segments.length || !whole?.outcomes || (view.segment ?? (view.period && view.class)) != null) return [];
+  const isMicro = Boolean(view.overall && view.period);
   const rankBy = wanted.rank === "precision" ? "precision" : "recall";
   const showAll = wanted.values === "all";
   const choices = { rankBy, showAll, scene };
@@ -116,7 +118,7 @@ function segmentTables(scene) {
     html.h2("Segments, worst first"),
     html.p(
       { class: "hint" },
-      view.overall ? "Macro averages." : `As ${PRODUCTION.place}.`,
+      view.overall ? `${isMicro ? "Micro" : "Macro"} averages.` : `As ${PRODUCTION.place}.`,
       " Ordered by the top of the interval, so that a few unlucky outcomes do not lead.",
       someUndefined &&
         " A dash is undefined: no positives for recall, nothing flagged for precision.",
@@ -124,8 +126,8 @@ function segmentTables(scene) {
         " To stay small, this report has a page only for the values with a link.",
     ),
     segments.map((segment) => [
-      segmentTable(segment, whole[rankBy], choices),
-      segment.fill_ratio < NEARLY_WHOLE && shortNote(segment),
+      segmentTable(segment, (isMicro ? whole.micro : whole)[rankBy], choices),
+      segment.fill_ratio < NEARLY_WHOLE && shortNote(segment, view),
     ]),
     legend(["point", RANKINGS[rankBy]], ["band", "95% interval"], ["floor upright", "Overall"]),
     segments.some(({ value }) => value.length > ROWS_AT_FIRST) &&

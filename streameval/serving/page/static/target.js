@@ -13,8 +13,9 @@ export const panel = {
   id: "target",
   draw: ({ evaluation, view }) =>
     view?.segment === null &&
+    !view.period &&
     evaluation.provenance?.targets
-      .filter(({ model, version }) => model === view.model && version === view.version)
+      .filter(({ model, version }) => model === view.model && ["*", version].includes(view.version))
       .map(targetNotice),
   on: { click: ({ target }) => target.closest("a") && byId("explorer").scrollIntoView() },
 };

@@ -238,7 +238,8 @@ function comparisonCard(scene, loaded) {
 }
 
 function isBaselineOnView(scene, all) {
-  return isOnView(scene, all.baseline_model, all.baseline_version);
+  const { baseline_model: model, baseline_version: version } = all;
+  return isOnView(scene, model, version) || isOnView(scene, model, "*");
 }
 
 /** Whether the reader has chosen to view another model than the baseline. No other is then judged. */
@@ -251,6 +252,8 @@ async function loadComparison(scene) {
   const { evaluation, wanted } = scene;
   // It is of the whole model, so it would mislead on a page of one part.
   if (wanted.segment != null || wanted.class != null || !scene.pair) return null;
+  // It is of the longest window too, and so of no period that the reader has chosen.
+  if (wanted.from || wanted.to) return null;
   if (evaluation.models.length < 2 || evaluation.settings.task === "multilabel") return null;
   const query = { evaluation: evaluation.name, baseline: wanted.baseline };
   const chosen = ["candidate", "baseline"].filter((role) => wanted[role]);
