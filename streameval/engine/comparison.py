@@ -120,6 +120,10 @@ class Comparison:
     @cached_property
     def obstacle(self) -> str | None:
         """Why there can be no verdict, whatever the bounds say."""
+        return self._lack_of_evidence or self._open_to_unanswered()
+
+    @cached_property
+    def _lack_of_evidence(self) -> str | None:
         # Biased labels only flatter a rate, so checks go on. But they favour the model that acts.
         problems = problems_of(self._report)
         if unsafe := [p.name for p in problems if p.unsafe or p.name == "label_coverage_biased"]:
@@ -130,7 +134,7 @@ class Comparison:
             return "they never served together"
         if self.evidence.outcomes < FEWEST_OUTCOMES:
             return f"{self.evidence.outcomes:.0f} outcomes are too few; it takes {FEWEST_OUTCOMES}"
-        return self._open_to_unanswered()
+        return None
 
     @property
     def assumption(self) -> str | None:
@@ -175,7 +179,7 @@ class Comparison:
         If they are paired, it is of the ids that both scored.
         """
         old, new = self._views
-        if not (new.has_scores and self.is_binary) or self.obstacle:
+        if not (new.has_scores and self.is_binary) or self._lack_of_evidence:
             return None
         if self.paired:
             counts = self.shared.counts(PairedScores)[0].of(new.subject)

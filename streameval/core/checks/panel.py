@@ -1,6 +1,6 @@
 """What the checks of one rate share: which rows and steps they judge, and how incidents end."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -30,6 +30,8 @@ from streameval.core.types import DAY, LONG_AGO, MINUTE, Floats, Ints, Mask
 
 NEW_NORMAL_AFTER = 7 * DAY
 _REPLACED_AFTER = 15 * MINUTE
+_LATEST_OUTCOMES = 100
+"""A status shows the rate of at least this many, if there are."""
 _GAPS_IN_A_SILENCE = 10
 """Where outcomes are rare, they have stopped only after this many of their usual gaps."""
 _UNPROVEN: tuple[Ending, ...] = ("removed", "withheld", "disproved")
@@ -271,12 +273,6 @@ class Scene:
     def ended(self, incident: Incident, ending: Ending, until: int | None = None) -> Incident:
         return replace(incident, ending=ending, until=until, resolved_at=self.look.now)
 
-    def checks(self) -> Iterator[tuple[int, Objective, float]]:
-        """The row, objective and limit of each."""
-        for objective, limits in self.limits.items():
-            for row in np.flatnonzero(~np.isnan(limits)).tolist():
-                yield row, objective, float(limits[row])
-
     @cached_property
     def _blackouts(self) -> list[Blackout]:
         return [
@@ -301,6 +297,12 @@ class Scene:
     @cached_property
     def _kin_numbers(self) -> Ints:
         return np.array([(self._numbers[s.model], self._numbers[s[2:]]) for s in self.subjects]).T
+
+
+def latest_outcomes(counts: Floats) -> Ints:
+    """From running counts by row and edge, the edge since which each row has had its latest few."""
+    before = np.maximum(counts[:, -1:] - _LATEST_OUTCOMES, 0)
+    return np.asarray(np.minimum((counts <= before).sum(axis=1) - 1, counts.shape[1] - 2))
 
 
 def first_reason(reasons: Mapping[Reason, object]) -> Reason:

@@ -27,6 +27,7 @@ from streameval.core.checks.panel import (
     Scene,
     Statuses,
     first_reason,
+    latest_outcomes,
 )
 from streameval.core.checks.rows import RateRows
 from streameval.core.checks.series import odds, share_of
@@ -42,8 +43,6 @@ _STRONGEST = 200
 """Of a row's falls, this many are held against its parts."""
 _FEWEST_RECENT = 3
 """With fewer recent outcomes, old ones say nothing of how the model is doing now."""
-_LATEST_OUTCOMES = 100
-"""A status shows the rate of at least this many, if there are."""
 
 
 class RatePanel(Panel):
@@ -71,6 +70,8 @@ class RatePanel(Panel):
     def learn(self, look: Look) -> Forecast:
         """From the table as it is."""
         rows = self.rows(look, Forecast.none(len(self.subjects)))
+        if rows.scene.is_too_early:
+            return Forecast.none(len(self.subjects))
         may_recur = rows.scene.is_comparable & rows.is_certain
         pattern = learn_pattern(rows.series, may_recur, rows.ageing.low)
         forecast = replace(Forecast.none(len(self.subjects)), pattern=pattern)
@@ -119,35 +120,42 @@ class _Judging:
                 yield self._open(*self._through_bound(objective, fall))
 
     def statuses(self) -> Statuses:
-        scene, series, found = self.scene, self.series, {}
+        scene, series, found = self.scene, self.series, Statuses()
+        rows, counts = np.arange(len(scene.subjects)), series.own.running_counts
+        start = latest_outcomes(counts)
+        start = np.maximum(start, series.level_start(rows, series.end - 1))
+        is_whole = np.array([subject.is_whole for subject in scene.subjects])
+        is_listed = ~self._is_replaced & (is_whole | (counts[:, -1] > 0))
         failing = {(each.subject, each.objective) for each in scene.open}
-        covered = {o: self._is_covered(o, form) for o, form in self.watch.objectives.items()}
-        for row, objective, limit in scene.checks():
-            counts, subject = series.own.running_count(row), scene.subjects[row]
-            if self._is_replaced[row] or not (counts[-1] or subject.is_whole):
-                continue
-            start = max(int(counts.searchsorted(counts[-1] - _LATEST_OUTCOMES, "right")) - 1, 0)
-            start = max(start, int(counts.searchsorted(0, "right")) - 1) * bool(counts[-1])
-            start = max(start, int(series.level_start(row, series.end - 1)))
-            fall = self._fall(objective, row, start, series.end)
-            weighed, is_bound = self._evidence(objective).weigh(fall), self._is_bound(objective)
-            observed = self.rows.rate(row, start, series.end)
-            reasons: Mapping[Reason, object] = {
-                "incident": (subject, objective) in failing,
-                "covered": covered[objective][row],
-                "withheld": scene.is_withheld,
-                "waiting": self._is_waiting(objective)[row],
-                "too_few": not self._has_enough[row],
-                "stale": self._is_stale[row],
-                "unproven": is_bound and not self._holds_on_the_whole(objective, row),
-            }
-            found[subject, objective] = Status(
-                reason=first_reason(reasons),
-                observed=self.watch.shown(observed),
-                expected=limit if is_bound else self.watch.shown(float(weighed.usual[0])),
-                outcomes=float(weighed.sample.count[0]),
-                since=scene.time_of(start) if counts[-1] else None,
-            )
+        for objective, form in self.watch.objectives.items():
+            evidence, limits = self._evidence(objective), scene.limits[objective]
+            end = np.full(len(rows), series.end)
+            weighed = evidence.weigh(Falls(rows, start, end, limits, *evidence.usual(rows, start)))
+            is_covered, is_waiting = self._is_covered(objective, form), self._is_waiting(objective)
+            for row in np.flatnonzero(is_listed & ~np.isnan(limits)).tolist():
+                subject, is_bound = scene.subjects[row], form is Form.BOUND
+                reasons: Mapping[Reason, object] = {
+                    "incident": (subject, objective) in failing,
+                    "covered": is_covered[row],
+                    "withheld": scene.is_withheld,
+                    "waiting": is_waiting[row],
+                    "too_few": not self._has_enough[row],
+                    "stale": self._is_stale[row],
+                    "unproven": is_bound
+                    and not self._holds_on_the_whole(objective, row, start[row]),
+                }
+                observed = weighed.sample.rate[row]
+                if self.panel.is_macro:
+                    observed = self.rows.rate(row, start[row], series.end)
+                found[subject, objective] = Status(
+                    reason=first_reason(reasons),
+                    observed=self.watch.shown(float(observed)),
+                    expected=float(
+                        limits[row] if is_bound else self.watch.shown(weighed.usual[row])
+                    ),
+                    outcomes=float(weighed.sample.count[row]),
+                    since=scene.time_of(start[row]) if counts[row, -1] else None,
+                )
         return found
 
     def _strongest_falls(self, objective: Objective, rows: Ints) -> Iterator[Falls]:
@@ -350,13 +358,13 @@ class _Judging:
         level = level if usual is None else odds(np.array([usual]))
         return Falls(rows, starts, np.array([end]), self._limits(objective)[rows], level, size)
 
-    def _holds_on_the_whole(self, objective: Objective, row: int) -> bool:
-        """Whether the rate of the longest window, and at least of a day, is within its bound."""
-        counts = self.series.own.running_count(row)
-        enough = int(counts.searchsorted(counts[-1] - _LATEST_OUTCOMES, "right")) - 1
+    def _holds_on_the_whole(self, objective: Objective, row: int, latest: int) -> bool:
+        """Whether the rate is within its bound since its last incident, in the longest window and
+        at least a day, or else since the edge `latest`."""
+        counts = self.series.own.running_counts[row]
         last = self.scene.time_of(int(counts.searchsorted(counts[-1])))
         start = self.scene.touched(last - max(self.policy.longest_window, DAY), last).start
-        start = min(max(start, int(self.scene.earliest[row])), max(enough, 0))
+        start = min(max(start, int(self.scene.earliest[row])), latest)
         return bool(self.rows.rate(row, start, self.series.end) >= self._limits(objective)[row])
 
     def _limits(self, objective: Objective) -> np.ndarray:

@@ -154,8 +154,10 @@ class Totals:
             return None
         return odds(between(self._expected, rows, start, end)[0] / np.maximum(weight, TINY))
 
-    def running_count(self, row: int) -> Floats:
-        return Sample(self._totals[:, row]).count
+    @cached_property
+    def running_counts(self) -> Floats:
+        """By row and edge."""
+        return Sample(self._totals).count
 
 
 def running(steps: Floats) -> Floats:

@@ -18,6 +18,7 @@ from streameval.core.checks.panel import (
     Scene,
     Statuses,
     first_reason,
+    latest_outcomes,
     with_forerunners,
 )
 from streameval.core.checks.series import LEVEL_FROM, between, divergence, running
@@ -33,7 +34,6 @@ _SHORTEST = 10
 _FEWEST_IN_A_HALF = 5
 _VARIED_AGAIN = 10.0
 """About twenty predictions that vary as they used to."""
-_LATEST = 100
 
 
 class StuckPanel(Panel):
@@ -70,23 +70,25 @@ class _Judging:
             yield from self._new(np.flatnonzero(is_free))
 
     def statuses(self) -> Statuses:
-        scene, found = self.scene, {}
+        scene, found = self.scene, Statuses()
         failing = {incident.subject for incident in scene.open}
         is_stale, is_replaced = scene.is_silent(self.steps[0], 0, windows=1), scene.is_replaced(0)
-        for row, objective, _ in scene.checks():
-            counts, subject = self.own[0, row], scene.subjects[row]
-            if is_replaced[row] or not counts[-1]:
-                continue
-            start = max(int(counts.searchsorted(max(counts[-1] - _LATEST, 0), "right")) - 1, 0)
-            count, share = _share(self.own, row, start, scene.steps)
+        rows, start = np.arange(len(scene.subjects)), latest_outcomes(self.own[0])
+        (count, share), (_, usual) = (
+            _share(self.own, rows, start, scene.steps),
+            self._usual(rows, start),
+        )
+        is_listed = ~np.isnan(scene.limits["scores_stuck"]) & ~is_replaced & (count > 0)
+        for row in np.flatnonzero(is_listed).tolist():
+            subject = scene.subjects[row]
             reasons: Mapping[Reason, object] = {
                 "incident": subject in failing,
-                "too_few": counts[-1] < scene.policy.min_outcomes,
+                "too_few": self.own[0, row, -1] < scene.policy.min_outcomes,
                 "stale": is_stale[row],
             }
-            usual = float(self._usual(row, start)[1])
-            found[subject, objective] = Status(
-                first_reason(reasons), float(share), usual, float(count), scene.time_of(start)
+            figures = float(share[row]), float(usual[row]), float(count[row])
+            found[subject, "scores_stuck"] = Status(
+                first_reason(reasons), *figures, scene.time_of(start[row])
             )
         return found
 
@@ -169,7 +171,7 @@ class _Judging:
         direction /= max(float(np.linalg.norm(direction)), 1e-9)
         return np.asarray(direction @ self.steps[1:, row] - self.steps[0, row] * (1 + usual) / 2)
 
-    def _usual(self, row: int, start: Ints | int) -> tuple[Floats, Floats]:
+    def _usual(self, row: Ints | int, start: Ints | int) -> tuple[Floats, Floats]:
         since = self.scene.edges.searchsorted(self.scene.edges[start] - LEVEL_FROM)
         if (level_since := self.scene.level_since) is not None:
             since = np.maximum(since, level_since[row, start])
@@ -180,7 +182,9 @@ class _Judging:
         return running(with_forerunners(self.panel, self.steps) * self.scene.is_usual)
 
 
-def _share(total: Floats, row: int, start: Ints | int, end: Ints | int) -> tuple[Floats, Floats]:
+def _share(
+    total: Floats, row: Ints | int, start: Ints | int, end: Ints | int
+) -> tuple[Floats, Floats]:
     """The predictions of some periods, and about the share of the commonest score among them."""
     sums = between(total, row, start, end)
     return sums[0], _length(sums)

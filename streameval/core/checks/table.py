@@ -1,6 +1,7 @@
 """The part of the timeline that is judged, as dense arrays by version, part and step."""
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -84,7 +85,7 @@ class StepTable:
         self.sampling = np.zeros((4, len(Cell), len(slots)))
         """With weights, each version's sums over all time, by cell."""
 
-    @property
+    @cached_property
     def subjects(self) -> list[Subject]:
         """Of each row, which is a part of a slot."""
         return [Subject(s.name[0], s.name[1], *part) for s in self.slots for part in self.parts]
@@ -110,6 +111,7 @@ class StepTable:
             self._part_of[key] = places.get(part, -1) if part else -1
         if more := len(places) - len(self.parts):
             self.parts = list(places)
+            vars(self).pop("subjects", None)
             self.sums = {
                 cell: np.concatenate([sums, self._zeros(cell, more)], axis=2)
                 for cell, sums in self.sums.items()
