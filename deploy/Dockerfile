@@ -1,5 +1,5 @@
 # From the repository's root:
-#   docker build -f deploy/Dockerfile -t streameval:0.2.0 .
+#   docker build -f deploy/Dockerfile -t streameval:0.3.0 .
 # Add extras with --build-arg EXTRAS=confluent,msk.
 ARG BASE=python:3.11-slim
 

@@ -65,7 +65,7 @@ class FaultLog:
             since = now if problem.since is None else min(problem.since, now)
             fault = Fault(name, problem.message, problem.unsafe, since, since - reach)
             for earlier in self.faults[:]:
-                if earlier.problem == name and (earlier.until or now) >= since:
+                if earlier.problem == name and (earlier.until is None or earlier.until >= since):
                     self.faults.remove(earlier)
                     fault = replace(fault, since=min(earlier.since, fault.since))
                     fault = replace(fault, spoils_from=min(earlier.spoils_from, fault.spoils_from))

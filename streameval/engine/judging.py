@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from streameval.core.checks.check import Incident, Policy
+from streameval.core.checks.check import NEVER, Incident, Policy
 from streameval.core.checks.judge import Judge, end_of_stride
 from streameval.core.checks.learning import Forecasts
 from streameval.core.tally import STEP
@@ -92,6 +92,11 @@ class Judging:
         return self._recorder.saved.passed
 
     @property
+    def _next_change(self) -> int:
+        time = self._recorder.next_change()
+        return NEVER if time is None else time
+
+    @property
     def _is_calm(self) -> bool:
         has_fault = any(fault.until is None for fault in self._saved.faults)
         return not has_fault and all(each.ending for each in self._incidents.values())
@@ -100,14 +105,14 @@ class Judging:
         if self._judge is None or now <= self._passed:
             return self._judge is not None
         is_soon = now < self._passed + _IDLE_STEPS * self._policy.step
-        return is_soon and self._is_calm and (self._recorder.next_change() or now + 1) > now
+        return is_soon and self._is_calm and self._next_change > now
 
     def _skip_empty_days(self, now: int) -> None:
         """Once every wait is over and nothing is open, nothing happens until the next change."""
         policy = self._policy
         wait = 0 if policy.already_joined else policy.rules.label_wait
         if self._is_calm and self._passed >= self._saved.last_change_at + wait:
-            wake_at = min(self._recorder.next_change() or now, now) - policy.step
+            wake_at = min(self._next_change, now) - policy.step
             if (day := floor(wake_at, DAY)) > self._passed:
                 self._recorder.upcoming(day)
                 self._recorder.pass_to(day)
@@ -144,16 +149,19 @@ class Judging:
         saved, step, known = self._saved, self._policy.step, changes.tally.keys[STEP] * SECOND
         if len(known):
             saved.last_change_at = int(known[-1])
-            saved.last_outcome_at = saved.last_outcome_at or int(known[0])
+            if saved.last_outcome_at is None:
+                saved.last_outcome_at = int(known[0])
+        if saved.last_outcome_at is None:
+            return []
         is_reported = changes.cell % 2 == 1 if self._policy.rules.missing_is_negative else True
         times = np.append(
-            saved.last_outcome_at or until,
+            saved.last_outcome_at,
             np.unique(known[(changes.cell <= Cell.TP) & is_reported]),
         )
         gaps = np.diff(times, prepend=times[0])
         firsts = [saved.batch_since, *times[gaps >= _SILENCE_BEFORE_BATCH * step].tolist()]
         lasts = times[np.append(gaps[1:] > step, True)]
-        saved.last_outcome_at = saved.last_outcome_at and int(times[-1])
+        saved.last_outcome_at = int(times[-1])
         saved.batch_since = firsts[-1]
         ends = lasts.take(lasts.searchsorted(firsts), mode="clip").tolist()
         return [

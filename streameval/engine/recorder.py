@@ -79,7 +79,8 @@ class Recorder:
         An era closes once its predictions are final. After an edit that shortened the wait, it
         closes with the grace, so that the edit frees the disk as soon as it cannot be undone.
         """
-        now, wait = watermark or LONG_AGO, self.saved.eras[-1].rules.label_wait
+        now = LONG_AGO if watermark is None else watermark
+        wait = self.saved.eras[-1].rules.label_wait
         eras = pairwise_eras(self.saved.eras)
         for era, until in eras:
             is_given_up = era.rules.label_wait > wait and now >= until + GRACE
@@ -121,26 +122,30 @@ class Recorder:
         for changes in inherited:
             self._queue.add(changes)
         now = floor(watermark, self.step)
-        while (self.saved.passed or LONG_AGO) < now:
+        while self._passed < now:
             self.pass_to(self.upcoming(now)[1])
+
+    @property
+    def _passed(self) -> int:
+        return LONG_AGO if self.saved.passed is None else self.saved.passed
 
     def next_change(self) -> int | None:
         """When the first change that has not been passed became known."""
-        return self._queue.first_after(self.saved.passed or LONG_AGO)
+        return self._queue.first_after(self._passed)
 
     def upcoming(self, until: int, *, whole: bool = False) -> tuple[Cells, int]:
         """The changes that have not been passed, in order, and the time up to which they reach.
 
         That is `until`, unless there are too many to hold at once and they need not be `whole`.
         """
-        passed = self.saved.passed or LONG_AGO
+        passed = self._passed
         reached = ceil(self._queue.load(until, np.inf if whole else _MOST_WAITING_CELLS), self.step)
         reached = self._queue.load(min(max(reached, passed + self.step), until))
         return Cells(self._queue.between(passed, reached)), reached
 
     def pass_to(self, time: int) -> None:
         """Notes that all is judged up to a time that is loaded, and forgets what is too old."""
-        is_new_day = floor(time, DAY) != floor(self.saved.passed or LONG_AGO, DAY)
+        is_new_day = floor(time, DAY) != floor(self._passed, DAY)
         self.saved.passed, waiting = time, self._queue.loaded
         is_full = (
             len(waiting) > _MOST_WAITING_PIECES or sum(map(len, waiting)) > _MOST_WAITING_CELLS

@@ -14,7 +14,7 @@ _SAME_NAME = (
     *("alerts.min_recall", "alerts.min_precision", "compare.baseline", "compare.margin"),
     *("predictions.score", "predictions.scores", "predictions.decision", "predictions.label"),
     *("predictions.amount", "predictions.weight", "predictions.time_unit", "positive_when"),
-    *("time_unit", "weight", "time"),
+    *("predictions.entity", "time_unit", "weight", "time"),
 )
 _OPTIONS = {key: "--" + key.rpartition(".")[2].replace("_", "-") for key in _SAME_NAME} | {
     "costs": "a cost",

@@ -49,5 +49,5 @@ def test_expired_events_free_their_disk(engine_with):
     assert max(sizes[60:]) < 1.5 * sizes[18], "retention is 180 s"
     engine.restart().advance(1500).commit()
     assert not list(engine.folder.glob("*.events"))
-    engine.advance(11 * 86400).commit()  # The checks remember their counts for days.
+    engine.advance(500 * 86400).commit()  # The timeline is kept for 400 days, in whole pages.
     assert engine.evaluator.store.db.execute("SELECT count(*) FROM chunks").fetchone() == (0,)

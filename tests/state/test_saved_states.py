@@ -43,8 +43,9 @@ def test_it_opens_whole(tmp_path, version, mode):
         assert_counts(engine, mode, story.END)
 
 
-def test_a_kill_at_any_statement_of_the_migration_leaves_one_whole_format(tmp_path):
-    restore_from(story.SAVED / "format-1.tar", tmp_path / "state")
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
+def test_a_kill_at_any_statement_of_the_migration_leaves_one_whole_format(tmp_path, version):
+    restore_from(story.SAVED / f"format-{version}.tar", tmp_path / "state")
     folder, images = evaluation_folder(tmp_path / "state", "negative"), set()
 
     def keep_what_a_kill_would_leave(_):
@@ -65,7 +66,7 @@ def test_a_kill_at_any_statement_of_the_migration_leaves_one_whole_format(tmp_pa
         with closing(Engine(image, **story.settings("negative"))) as engine:
             formats |= {*engine.evaluator.store.db.execute("PRAGMA user_version").fetchone()}
             assert_counts(engine, "negative", story.SAVED_AT)
-    assert formats == {1, FORMAT_VERSION}
+    assert formats == {version, FORMAT_VERSION}
 
 
 def test_an_edit_during_the_upgrade_can_be_undone(tmp_path, caplog):

@@ -232,7 +232,8 @@ def _log_likelihood_of_fall(cases: Trials, usual: float, like: Trials) -> Floats
     hit, miss = like.units
     usual = min(usual, 0.98)
     fallen, healthy = shifted(np.array([usual / 3, usual]), np.log([miss / hit]))
-    return np.where(cases.is_miss, np.log((1 - fallen) / (1 - healthy)), np.log(fallen / healthy))
+    ratios = np.where(cases.is_miss, (1 - fallen) / (1 - healthy), fallen / healthy)
+    return np.asarray(np.log(ratios))
 
 
 def _likeliest_fall(cases: Trials, usual: float, like: Trials) -> tuple[int, int]:

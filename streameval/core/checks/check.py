@@ -198,7 +198,7 @@ class Incident:
     @property
     def end(self) -> int:
         """The time of predictions up to which it lasted, as far as is known."""
-        return self.until or self.resolved_at or NEVER
+        return next(time for time in (self.until, self.resolved_at, NEVER) if time is not None)
 
 
 class Status(NamedTuple):

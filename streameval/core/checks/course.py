@@ -15,6 +15,8 @@ _ABOVE_TARGET, _OUT_OF_THE_FALL = 4.5, 8.0
 """The evidence that a recovery needs of being above the target, and of being unlike the fall."""
 _MANY_OUTCOMES = 1000
 """Each tenfold of this that a fall lasts is ten times the chances for a false recovery."""
+_MILDEST = 1 / 3
+"""However mild a fall was, its recovery needs at most three times the evidence."""
 _REACH = 8
 """A fall is looked for this many times as far back as the period that proved it."""
 _WORTH_MOVING = 3.0
@@ -78,6 +80,8 @@ def course_of(
     fell_by /= odds((expected + 0.5) / (size.sum() + 1))
     risen = support(target * _EITHER_SIDE, target * min(float(fell_by), 1 / _EITHER_SIDE))
     bar = _OUT_OF_THE_FALL + np.log(max(size.sum() / _MANY_OUTCOMES, 1))
+    # A fall that is milder than the odds weighed against strays towards a recovery more easily.
+    bar /= np.clip(-np.log(fell_by) / np.log(_EITHER_SIDE), _MILDEST, 1)
     is_back = (running - lowest >= _ABOVE_TARGET) & (risen - risen[ends] >= bar) & (ends > 0)
     if is_back.any():
         return Course(start + int(ends[is_back.argmax()]), has_recovered=True)

@@ -39,6 +39,8 @@ UNDER_TARGET = 3.0
 _HEADROOM = 1.4
 """The usual rate counts only up to this factor on the odds above the target. Otherwise a fall
 from far above the target to just above it would open an incident by chance."""
+_LEAD_UP = 8
+"""The time before a fall is this many times its length, so that it is the better known."""
 _FIRST_DAYS_DROP = 0.15
 """Until two days are known, a smaller drop may be an ordinary night."""
 _FEWEST_MISSES = 8
@@ -192,7 +194,8 @@ class Evidence:
         weakest = np.min(
             [self._evidence(third, self.weigh(third), whole=falls) for third in thirds], axis=0
         )
-        return np.maximum(outside, 3 * weakest * (length >= 2 * LONGEST_RUSH * self.step))
+        is_long = length >= 2 * LONGEST_RUSH * self.step
+        return np.asarray(np.maximum(outside, 3 * weakest * is_long))
 
     def _evidence(self, falls: Falls, weighed: Weighed, whole: Falls | None = None) -> Floats:
         """Against the target itself, or against the usual rate if that is more.
@@ -207,7 +210,7 @@ class Evidence:
             # A whole week under a target is a fact, whatever the weather.
             hourly = self.dispersion.factor(falls.row, HOUR)
             bursts = np.where(length >= _WEEK, hourly, allowed.bursts)
-            allowed = Allowance(bursts, allowed.wander * (length < _WEEK))
+            allowed = Allowance(bursts, np.where(length < _WEEK, allowed.wander, 0.0))
         # The usual rate is an estimate too, so a period counts for no more than its past does.
         doubt = 1 + np.nan_to_num(ratio(size, falls.usual_size), nan=np.inf)
         under = sample.evidence(weighed.target, least, allowed)
@@ -280,12 +283,10 @@ class Evidence:
 
     @property
     def _under_target(self) -> float:
-        """Decay is so slow that by the time it was clearly under, it would be far under. A factor
-        is so wide a limit that a period near it is news too."""
+        """Decay is so slow that by the time it was clearly under, it would be far under."""
         if self.form is Form.DECAY:
             return 1e-6
-        is_lenient = self.single_look or self.form is Form.FACTOR
-        return _SINGLE_LOOK_BAR if is_lenient else UNDER_TARGET
+        return _SINGLE_LOOK_BAR if self.single_look else UNDER_TARGET
 
     def _length(self, falls: Falls) -> Ints:
         return self.series.edges[falls.end] - self.series.edges[falls.start]
@@ -295,6 +296,15 @@ class Evidence:
             return np.full(len(falls), _SINGLE_LOOK_BAR)
         chances = np.maximum(_MONTH / self._length(falls), 1) * self.rivals
         return np.asarray(_BAR + np.log(chances))
+
+    def _had_moved(self, falls: Falls) -> Mask:
+        """Whether the time before each fall was unusual already, though within the target. A rate
+        that has settled near its limit passes it for a moment by chance."""
+        edges = self.series.edges
+        start = edges.searchsorted(edges[falls.start] - _LEAD_UP * self._length(falls))
+        before = self.weigh(replace(falls, start=start, end=falls.start))
+        unusual = before.sample.evidence(before.usual, self.series.weights.of(falls.row))
+        return np.asarray((unusual >= UNDER_TARGET) & (before.sample.rate > before.target))
 
     def _is_allowed(self, falls: Falls, weighed: Weighed, size: Floats) -> Mask:
         length, sample = self._length(falls), weighed.sample
@@ -311,6 +321,7 @@ class Evidence:
         if self.form is Form.FACTOR:
             least = self.series.weights.of(falls.row)
             is_far = odds(sample.rate) * _HEADROOM <= odds(weighed.target)
+            is_far &= ~self._had_moved(falls)
             is_allowed &= is_far | (sample.evidence(weighed.target, least) >= self._bar(falls))
         if self.form is Form.DROP:
             least = self.series.weights.of(falls.row)

@@ -214,7 +214,7 @@ class Judge:
             HOUR: _PARTS_HOURS if of_parts else HOURS_KEPT,
         }
         pasts[DAY] = _MEMORY if needs_first_weeks else _PARTS_MEMORY
-        first = min(timeline.first_day or now, now)
+        first = min(timeline.first_day, now)
         pieces = [
             timeline.edges(floor(max(now - past, first), length), now, length, of_parts=of_parts)
             for length, past in pasts.items()

@@ -94,7 +94,7 @@ class Blocks(NamedTuple):
         block, slope = np.concatenate(blocks), np.nan_to_num(np.concatenate(slopes))
         sums = np.concatenate([table.sums for table in tables], axis=1)
         columns = sums[WEIGHT] * slope, sums[SQUARED_WEIGHT] * slope**2, sums[COUNT]
-        terms, independent, sizes = (np.bincount(block, column) for column in columns)
+        terms, independent, sizes = (np.bincount(block, each).astype(float) for each in columns)
         return design_effect(terms, independent, sizes)
 
 

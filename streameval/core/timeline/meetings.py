@@ -128,7 +128,7 @@ class Labelling:
     @cached_property
     def _edges(self) -> Ints:
         timeline, now = self.timeline, self.timeline.now
-        since, first = self.since or now, min(timeline.first_day or now, now - 1)
+        since, first = now if self.since is None else self.since, min(timeline.first_day, now - 1)
         reach = max(self._memory, (self.coverage_window or 0) + self.rules.label_wait)
         start = first if self.is_whole_history else max(since - reach, first)
         hours = timeline.edges(start, now, HOUR)

@@ -87,16 +87,16 @@ class Timeline:
         return np.unique(np.concatenate(pieces))
 
     @cached_property
-    def first_day(self) -> int | None:
-        """The start of a day before which there is no count, or None if there is none at all."""
+    def first_day(self) -> int:
+        """A time before which there is no count: the start of a day, or `now` if there is none."""
         days = [*self.pages.get(Tier(DAY, of_parts=False), ())]
         days += [floor(int(each.made_at.min()), DAY) for each in self._recent[False] if len(each)]
-        return min(days, default=None)
+        return min([*days, self.now])
 
     @cached_property
     def first(self) -> int | None:
         """The start of the earliest step that has a count, or None if there is none."""
-        if self.first_day is None:
+        if self.first_day == self.now:
             return None
         edges = self.edges(self.first_day, self.now, self._tiers(of_parts=False)[0].step)
         found = (cells.period.min() for cells in self.over(edges) if len(cells))
