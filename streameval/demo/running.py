@@ -50,7 +50,14 @@ def demo_config(listen: str, bootstrap_servers: str | None, state_dir: str, run:
         "shadow": ["challenger"],
         "costs": {"fp": 1, "fn": "amount"},
         "examples": 20,
-        "alerts": {"min_recall": 0.85, "min_precision": 0.8},
+        "alerts": {
+            "min_recall": 0.85,
+            "min_precision": 0.8,
+            # These three hold through the fault, so that the page tells of it once.
+            "min_f1": 0.7,
+            "min_amount_recall": 0.6,
+            "max_false_positive_rate": 0.1,
+        },
     }
     # The same models, judged by a registry that hears only of malignant cases.
     registry = screening | {

@@ -207,7 +207,7 @@ def _standing(report: Report, check: Check) -> tuple[Standing, str]:
         case "covered" | "incident":
             own = (e for e in report.verdicts.open if (e.subject, e.rate) == (check.subject, rate))
             names = " and ".join(f"`{each.objective}`" for each in own)
-            return status.standing, f"It is not judged apart while {names} has an open incident."
+            return "undecided", f"It is not judged apart while {names} has an open incident."
         case "withheld":
             faults = (f for f in report.verdicts.faults if f.until is None)
             names = " and ".join(f"`{fault.problem}`" for fault in faults)
@@ -249,10 +249,11 @@ def _why_not_judged(report: Report, check: Check) -> str | None:
 def _of_figures(report: Report, check: Check) -> tuple[Standing, str]:
     """Of a check that is being judged, and has found no proof against its subject."""
     status, rate, form = check.status, RATE_OF[check.objective], FORM_OF[check.objective]
+    verb = "is roughly" if rate == "same_score" else "is"
     found = (
-        f"{rate_name(report, check.subject, rate)} is {percent(status.observed)} over the latest "
+        f"{rate_name(report, check.subject, rate)} {verb} {percent(status.observed)} "
+        f"over the latest {_many(status.outcomes, _COUNTED[rate])}"
     )
-    found += _many(status.outcomes, _COUNTED[rate])
     if _is_bound(check.objective):
         return status.standing, f"{found}{_against_bound(check)}"
     if math.isnan(status.expected):

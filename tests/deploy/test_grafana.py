@@ -125,6 +125,7 @@ def test_thresholds_are_in_the_order_of_their_numbers(grafana, tmp_path):
 
 def test_incidents_name_what_they_have_and_each_deployment_has_its_own(grafana, tmp_path):
     def failing(name, paths, alerts):
+        alerts = alerts | {"max_flag_rate_change": False}
         with closing(Live(tmp_path / name, predictions=paths, alerts=alerts)) as engine:
             engine.play(0, 2, caught=10, shop="b")
             engine.play(0, 1, caught=10).play(1, 1, caught=0).judge(2)

@@ -20,7 +20,7 @@ from tests.support.service import Service, fetch, streameval
 
 SHOP = '=1+1 <b>&"é" {{ . }}'
 HOUR = 3600
-SHOP_S_INCIDENTS = {("max_recall_drop", SHOP), ("max_flag_rate_change", SHOP)}
+UNFLAGGED = {"max_flag_rate_change": False}
 
 
 def told(notifications):
@@ -65,7 +65,8 @@ def test_a_small_segments_fall_is_one_notification_whatever_else_goes_wrong(brok
         },
         "labels": {"topic": labels, "time": "value.at"},
         "windows": ["1m", "1d"],
-        "alerts": {"segments": {"max_recall_drop": 0.2}},
+        # Every case is a positive, so the flag rate would only repeat what recall says.
+        "alerts": UNFLAGGED | {"segments": UNFLAGGED | {"max_recall_drop": 0.2}},
         "tags": {"team": "<i>risk</i>"},
         "examples": 10,
     }
@@ -111,13 +112,12 @@ def test_a_small_segments_fall_is_one_notification_whatever_else_goes_wrong(brok
         missed = [each["id"] for each in history if each["shop"] == SHOP and each["score"] < 0.5]
         assert [each["id"] for each in shown] == missed[::-1][:10]
 
-        before = json.loads(service.get("/api/v1/incidents")[1])["incidents"]
-        assert {(each["check"], each["segment_value"]) for each in before} == SHOP_S_INCIDENTS
+        (before,) = json.loads(service.get("/api/v1/incidents")[1])["incidents"]
         service.kill()
         eventually(lambda: bool(prometheus.query("streameval:evaluation:away")))
         service.start()
         eventually(lambda: bool(prometheus.query("streameval:replica:current")))
-        assert json.loads(service.get("/api/v1/incidents")[1])["incidents"] == before
+        assert json.loads(service.get("/api/v1/incidents")[1])["incidents"] == [before]
 
         produce(list(positives(chance, now, now + 1, 1, per_hour=1000 * HOUR)))
         eventually(lambda: of_fraud()[-1]["status"] == "resolved")
@@ -129,9 +129,7 @@ def test_a_small_segments_fall_is_one_notification_whatever_else_goes_wrong(brok
     files = [f"{topic}={file}" for topic in (predictions, labels)]
     service.configure(config | {"evaluations": {"fraud": fraud}})
     ran = streameval("replay", "--config", service.config_file, "--format", "json", *files)
-    replayed = json.loads(ran.stdout)["evaluations"][0]["incidents"]
-    assert {(each["check"], each["segment_value"]) for each in replayed} == SHOP_S_INCIDENTS
-    before, replayed = (max(own, key=lambda each: each["check"]) for own in (before, replayed))
+    (replayed,) = json.loads(ran.stdout)["evaluations"][0]["incidents"]
     assert datetime.fromisoformat(replayed["since"]).timestamp() == pytest.approx(
         before["since"], abs=600
     )
@@ -151,7 +149,7 @@ def test_stuck_scores_with_no_recent_label_are_one_notification_and_a_worse_fall
         "labels": {"topic": labels, "time": "value.at"},
         "label_wait": "60d",
     }
-    spam = {"predictions": paths | {"topic": joined, "label": "value.label"}}
+    spam = {"predictions": paths | {"topic": joined, "label": "value.label"}, "alerts": UNFLAGGED}
     config = {
         "kafka": {"bootstrap_servers": broker.bootstrap_servers},
         "evaluations": {

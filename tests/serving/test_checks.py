@@ -83,6 +83,7 @@ def test_a_failing_check_gives_its_incident_and_whom_it_follows(start):
     assert floor["observed"] < 0.05 and floor["since"] == pytest.approx(START + 6 * HOUR, abs=120)
     assert (stuck["standing"], stuck["follows"]) == ("failing", floor["incident"])
     assert "the same fault as the incident of `min_recall`" in stuck["reason"]
+    assert checks["max_recall_decay"]["standing"] == "undecided"
     assert "while `min_recall` has an open incident" in checks["max_recall_drop"]["reason"]
 
 
