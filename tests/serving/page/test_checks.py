@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from streameval.engine.verdicts import Fault
 from streameval.serving.page.standalone import render_html
 from tests.serving.page.traffic import live
-from tests.support.evaluating import instant, report_of
+from tests.support.evaluating import START, instant, report_of
 from tests.support.screening import HOUR, Screening
 
 EXCLUDED = {"from": "2026-01-05T01:00Z", "to": "2026-01-05T02:00Z", "reason": "<b>job</b> broke"}
@@ -93,3 +93,13 @@ def test_a_past_problem_is_listed_with_what_it_withheld(site, page, reports):
         "There was no verdict on precision from 03:00 to 04:00."
         "At the time: The labels have stopped. No <b>label"
     )
+
+
+def test_an_alert_s_link_opens_this_replica_s_incident_or_else_its_version(site, page, reports):
+    (stuck,) = (each for each in reports[3].verdicts.incidents if each.objective == "scores_stuck")
+    link = {"evaluation": "fraud", "model": "xgb", "version": "1", "check": "scores_stuck"}
+    site.show(page, reports[3], **link, since=START + 6 * HOUR + 300)
+    expect(page).to_have_url(f"{site.url}?evaluation=fraud&incident={stuck.id}")
+    expect(page.locator("#post-mortem")).to_contain_text("commonest score")
+    site.show(page, reports[3], **link, since=START + 9 * HOUR)
+    expect(page).to_have_url(f"{site.url}?evaluation=fraud&model=xgb&version=1")

@@ -50,10 +50,15 @@ export function takeRememberedPlace() {
   return place;
 }
 
-/** Forgets choices that no longer apply, with no step in the browser's history. */
-export function drop(keys) {
-  wanted = Object.fromEntries(Object.entries(wanted).filter(([key]) => !keys.includes(key)));
+/** Replaces the choices, with no step in the browser's history. */
+export function rewrite(choices) {
+  wanted = choices;
   history.replaceState(null, "", addressOf(wanted));
+}
+
+/** Forgets choices that no longer apply. */
+export function drop(keys) {
+  rewrite(Object.fromEntries(Object.entries(wanted).filter(([key]) => !keys.includes(key))));
 }
 
 /** One step in the browser's history. So is a whole run of `gradual` changes, such as a drag. */

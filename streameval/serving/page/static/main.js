@@ -1,6 +1,7 @@
 // The loop that refreshes the page, and what its controls and links do.
 
 import { choicesIn, choose, currentChoices, drop, goTo, onChoice, takeRememberedPlace } from "./address.js";
+import { followAlertLink } from "./alert-link.js";
 import { IS_LIVE, apiAddress } from "./data.js";
 import { byId, html, patch } from "./dom.js";
 import { showDates } from "./format.js";
@@ -95,6 +96,8 @@ function afterFailure(error) {
 async function refresh() {
   clearTimeout(timer);
   const request = ++latestRequest;
+  // If the service does not answer, the scene says so, and the next refresh tries again.
+  await followAlertLink().catch(() => null);
   const next = await loadScene(currentChoices(), PANELS).catch(afterFailure);
   if (request !== latestRequest) return;
   if (IS_LIVE && !document.hidden) timer = setTimeout(refresh, next.isPast && !next.failure ? PAST_REFRESH_MS : REFRESH_MS);
