@@ -94,7 +94,7 @@ def test_a_period_is_chosen_by_a_preset_by_dates_and_by_dragging(page, show, pay
     expect(page.locator("#volume .legend")).to_have_text(
         "RolloutExcluded: the <b>labelling</b> job was broken"
     )
-    expect(page.locator("#cohorts tbody tr").last).to_contain_text("so far")
+    expect(page.locator("#cohorts tbody tr").nth(-2)).to_contain_text("so far")
 
     page.locator("#period-from").fill("2026-01-10T06:00")
     page.locator("#period-to").fill("2026-01-14T00:00")
