@@ -13,13 +13,14 @@ from streameval.core.cases import Cases
 from streameval.core.causes.findings import Findings, Searched, investigated
 from streameval.core.causes.inquiry import Inquiry, Material
 from streameval.core.causes.patrol import FailingSlice
-from streameval.core.causes.sample import Design, drawn, made_at
+from streameval.core.causes.sample import Design, drawn, known_at, made_at
 from streameval.core.causes.slices import VERSION, Cause, Explanation
 from streameval.core.checks.check import Incident, Policy
 from streameval.core.events import Events, segment_column
-from streameval.core.timeline.cells import Legend
+from streameval.core.timeline.cells import Cell, Legend
 from streameval.core.timeline.counting import pairwise_eras
-from streameval.core.types import DAY, LONG_AGO
+from streameval.core.timeline.tiers import floor
+from streameval.core.types import DAY, HOUR, LONG_AGO
 from streameval.engine.fields import Fields
 from streameval.engine.names import Names
 from streameval.engine.recorder import Recorder
@@ -38,6 +39,8 @@ _TIMELESS_SCALE = 50
 """A table with no times is all one round, so that gets more room."""
 _STRIDE = 7 * DAY
 """Of one background task, so that one evaluation's backlog does not keep the others waiting."""
+_MANY_LATE = 50
+"""Outcomes that are dated in past hours, as in a daily dump. Fewer wait for the next hour's look."""
 _SEARCHER = ThreadPoolExecutor(1, thread_name_prefix="search")
 
 
@@ -45,6 +48,8 @@ _SEARCHER = ThreadPoolExecutor(1, thread_name_prefix="search")
 class SavedSample:
     design: Design | None = None
     patrolled_until: int = LONG_AGO
+    late_since: int | None = None
+    """The earliest outcome that came after its hour was looked at, until that is done again."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +104,7 @@ class Investigation:
         )
         self._keep(lambda key: all(map(self._is_configured, _causes(found, key))))
         self._search: Future[Findings] | None = None
+        self._late = 0 if saved.late_since is None else _MANY_LATE
 
     def count(self, added: Cases, retracted: Cases | None = None) -> None:
         """Samples each prediction under the era in which it was made, if that has these rules."""
@@ -113,6 +119,8 @@ class Investigation:
                     in_era = (made_at(rows) >= era.since) & (made_at(rows) < until)
                     rows = Events(rows.columns | flag)
                     self._sample.add(rows if in_era.all() else rows.take(in_era))
+                    if not is_retracted:
+                        self._note_late(rows)
 
     def keep_up(self, verdicts: Verdicts, *, wait: bool) -> None:
         """Takes the results of the last search, and begins one that is due.
@@ -124,10 +132,14 @@ class Investigation:
             self._take(search.result())
         now, found, policy = self._recorder.saved.passed, self.findings, self._policy
         if self._search is None and now is not None:
-            is_due = found.is_behind(now) or any(found.due(verdicts.incidents, now, policy.step))
-            if is_due:
+            patrols = found.is_behind(now) or self._late >= _MANY_LATE
+            if patrols or any(found.due(verdicts.incidents, now, policy.step)):
+                again_from = self._saved.late_since if patrols else None
+                self._late = 0 if patrols else self._late
                 inquiry = Inquiry(self._material(verdicts, self._names.legend()))
-                task = partial(investigated, found, inquiry, policy, verdicts.incidents, now)
+                task = partial(
+                    investigated, found, inquiry, policy, verdicts.incidents, now, again_from
+                )
                 if wait:
                     self._take(task())
                 else:
@@ -167,6 +179,15 @@ class Investigation:
             verdicts = replace(verdicts, incidents=tuple(every))
         return replace(report, verdicts=verdicts, findings=self.findings, material=material)
 
+    def _note_late(self, rows: Events) -> None:
+        looked_at, known = floor(self._recorder.saved.passed or LONG_AGO, HOUR), known_at(rows)
+        late = known[
+            (known < looked_at) & (known > looked_at - _STRIDE) & (rows["cell"] <= Cell.TP)
+        ]
+        if len(late):
+            self._late += len(late)
+            self._saved.late_since = min(int(late.min()), self._saved.late_since or looked_at)
+
     def _guarded(self, task: Callable[[int], Findings], instead: Findings) -> Findings:
         try:
             return task(_STRIDE)
@@ -178,6 +199,7 @@ class Investigation:
     def _take(self, found: Findings) -> None:
         known, self.findings = self.findings, found
         self._saved.patrolled_until = found.patrolled_until
+        self._saved.late_since = self._saved.late_since if self._late else None
         for key, searched in found.searched.items():
             if known.searched.get(key) != searched:
                 self._table.put(key, SavedFinding(searched=searched))

@@ -9,8 +9,11 @@ from streameval.state.database import Database
 
 MOST_BYTES = 96 * 2**20
 """Past this the oldest pages go early. Only very short windows, which shorten rounds, reach it."""
-_MOST_WAITING_PIECES, _MOST_WAITING_ROWS = 128, 150_000
+_MOST_WAITING_PIECES, _MOST_WAITING_ROWS = 128, 5_000
 """Changes enter the pages in bulk, since that packs each page afresh."""
+_UNSAVED_ROWS = 100_000, 600_000
+"""Between commits more may wait, and more as the pages grow: an import touches all of them."""
+_BYTES_A_ROW = 20
 _LIMITS = msgspec.msgpack.Decoder(dict[int, int])
 
 
@@ -36,11 +39,13 @@ class SampleStore:
     def add(self, changes: Events) -> None:
         if len(changes):
             self._unsaved.append(changes)
-        if sum(map(len, (*self._changes, *self._unsaved))) > _MOST_WAITING_ROWS:
+        stored = sum(len(page.rows) for page in self._pages.values()) // _BYTES_A_ROW
+        if sum(map(len, self._unsaved)) > min(max(stored, _UNSAVED_ROWS[0]), _UNSAVED_ROWS[1]):
             self._settle()
 
     def save(self) -> None:
-        if len(self._changes) >= _MOST_WAITING_PIECES:
+        waiting = sum(map(len, (*self._changes, *self._unsaved)))
+        if len(self._changes) >= _MOST_WAITING_PIECES or waiting > _MOST_WAITING_ROWS:
             self._settle()
         if self._unsaved:
             packed = packed_columns(Events.concatenate(self._unsaved).columns)

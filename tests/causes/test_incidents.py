@@ -136,6 +136,15 @@ def test_a_pair_that_fails_alone_is_one_warning_live_and_in_a_backlog(open_engin
     assert [*map(course, incidents_of(backlog))] == [course(incident)]
 
 
+def test_labels_that_are_dated_in_hours_already_looked_at_are_looked_at_too(open_engine):
+    predictions, labels = cases(18, 300, failing(in_pair, 14))
+    engine = open_engine().feed(predictions).advance(20 * SECONDS)
+    engine.evaluator.judge()
+    engine.feed(labels=labels).evaluator.judge()
+    (incident,) = incidents_of(engine)
+    assert (incident["causes"][0]["where"], incident["detected_at"]) == (PAIR, START + 20 * SECONDS)
+
+
 def test_segments_alone_are_searched_in_pairs(open_engine):
     segments = {name: f"value.features.{name}" for name in PAIR}
     engine = open_engine(predictions={"segments": segments})

@@ -61,17 +61,23 @@ def investigated(
     policy: Policy,
     incidents: Sequence[Incident],
     now: int,
+    again_from: int | None = None,
     stride: int | None = None,
 ) -> Findings:
-    """The findings once the judge has reached `now`. The patrol goes at most a `stride` further."""
-    if findings.is_behind(now) and not policy.single_look:
+    """The findings once the judge has reached `now`. The patrol goes at most a `stride` further.
+
+    It goes back to `again_from` first, for labels that came after their hour was looked at.
+    """
+    if (findings.is_behind(now) or again_from is not None) and not policy.single_look:
         pages = inquiry.reader.page_numbers
         start = max(
             findings.patrolled_until, pages[0] * inquiry.reader.design.page if pages else now
         )
         end = now if stride is None else min(now, start + stride)
-        patrol = Patrol(inquiry, policy, incidents, [*findings.slices.values()])
-        patrol.advance(start, end)
+        patrol = Patrol(
+            inquiry, policy, incidents, [*findings.slices.values()], findings.patrolled_until
+        )
+        patrol.advance(start if again_from is None else min(start, again_from), end)
         findings = replace(findings, slices=patrol.slices, patrolled_until=floor(end, HOUR))
     searched = dict(findings.searched)
     for incident in findings.due(incidents, now, policy.step):

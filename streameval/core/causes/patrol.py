@@ -54,8 +54,10 @@ class Patrol:
         policy: Policy,
         incidents: Sequence[Incident],
         slices: Sequence[FailingSlice],
+        reached: int,
     ) -> None:
-        """`incidents` are the judge's."""
+        """`incidents` are the judge's. What an earlier look finds is detected at `reached`."""
+        self._reached = reached
         self._inquiry, self._policy, self._incidents = inquiry, policy, incidents
         self.slices = {each.incident.id: each for each in slices}
 
@@ -164,8 +166,10 @@ class Patrol:
             if is_declared or not (is_large and is_proven):
                 return
             cases = self._inquiry.trials(watch, subject, period, (period[0], now))
-            for each in self._open(watch, subject, now):
-                if any(_overlap(cases, cause, other) for other in each.causes):
+            for each in self._of(watch, subject):
+                if not each.incident.ending and any(
+                    _overlap(cases, cause, other) for other in each.causes
+                ):
                     self.slices[each.incident.id] = replace(each, causes=(*each.causes, cause))
                     return
             part = subject._replace(
@@ -180,7 +184,7 @@ class Patrol:
                 limit=limit,
                 since=period[0],
                 proven_until=period[1],
-                detected_at=now,
+                detected_at=max(now, self._reached),
                 observed=cause.observed,
                 usual=cause.usual,
                 target=cause.usual - limit,
