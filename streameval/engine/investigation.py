@@ -40,7 +40,7 @@ _TIMELESS_SCALE = 50
 _STRIDE = 7 * DAY
 """Of one background task, so that one evaluation's backlog does not keep the others waiting."""
 _MANY_LATE = 50
-"""Outcomes that are dated in past hours, as in a daily dump. Fewer wait for the next hour's look."""
+"""Outcomes that are dated in past hours, as in a daily dump. Fewer wait for the next look."""
 _SEARCHER = ThreadPoolExecutor(1, thread_name_prefix="search")
 
 

@@ -44,10 +44,10 @@ def answer_explain(reports: Sequence[Report], query: Mapping[str, str]) -> Docum
 
 
 def saved_explanations(report: Report) -> Iterator[dict[str, str]]:
-    """A report of files with fields says where each version is weak, whichever window it shows."""
+    """A report of files with fields, and the window `all`, says where each version is weak."""
     for model in report.models if report.settings.predictions.fields is not None else ():
         own = {"evaluation": report.name, "model": model.name[0], "version": model.name[1]}
-        if report.is_searched:
+        if report.is_searched and report.lengths[report.longest_window] is None:
             yield from (own | {"window": report.longest_window, "rate": r} for r in RATES_OF_FILES)
 
 
