@@ -158,10 +158,10 @@ def test_stuck_scores_with_no_recent_label_are_one_notification_and_a_worse_fall
         },
     }
     now = int(time.time())
-    began = now - HOUR // 2
-    healthy = [*cases(now - 3 * HOUR, began)]
+    began = now - HOUR
+    healthy = [*cases(now - 3 * HOUR, began, per_hour=3000)]
     broker.produce(predictions, [*healthy, *cases(began, now, stuck_at=0.0)])
-    broker.produce(joined, [*healthy, *cases(began, now, recall=0.6)])
+    broker.produce(joined, [*healthy, *cases(began, now, per_hour=3000, recall=0.5)])
     replicas = [Service(config, tmp_path / name) for name in "ab"]
     rules = re.sub(r'(class=""}\n) +for: \d+m\n', r"\1", RULES.read_text())
 
