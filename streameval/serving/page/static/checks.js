@@ -1,6 +1,6 @@
 // How each check of the view stands and why, and what people have told the checks.
 
-import { ask } from "./data.js";
+import { PRODUCTION, ask } from "./data.js";
 import { html } from "./dom.js";
 import { counted, moment } from "./format.js";
 import { withCode } from "./problems.js";
@@ -70,6 +70,8 @@ export const panel = {
   load({ evaluation, pair, wanted }) {
     // They stand as they do now, which says nothing of a period that the reader has chosen.
     if (wanted.from || wanted.to) return null;
+    // Nobody runs the model at a threshold that was only assumed, so nothing passes or fails there.
+    if (PRODUCTION.isAssumed) return null;
     // A page of all versions together shows those of the one that serves. A retired one has none.
     const fits = (each) => each.model === pair?.model && ["*", each.version].includes(pair.version);
     const { model, version } = evaluation.models.find(fits) ?? {};
