@@ -60,7 +60,8 @@ def test_an_incident_names_its_start_and_leads_to_its_segment(site, page, report
     expect(page.locator("#incidents time").first).to_contain_text("13:")
     expect(page.locator("#past-incidents li")).to_contain_text("It recovered.")
     page.locator("#incidents a").click()
-    assert page.evaluate("new URLSearchParams(location.search).get('segment_value')") == SHOP
+    expect(page.locator("#post-mortem h2")).to_contain_text(f"for shop = {SHOP} is")
+    expect(page.locator("#headline")).to_contain_text(f"where shop is {SHOP}")
 
 
 def test_a_failing_model_stands_above_a_later_warning(site, page, reports):
