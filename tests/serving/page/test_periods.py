@@ -15,6 +15,7 @@ from streameval.serving.page.standalone import render_html
 from tests.replay.commands import evaluate, streameval, write
 from tests.serving.page import post_mortem
 from tests.serving.page.hosting import shown_matrix
+from tests.serving.page.test_accessibility import violations
 from tests.serving.page.traffic import live
 from tests.support.evaluating import START, Engine, instant
 from tests.support.programs import eventually
@@ -115,6 +116,15 @@ def test_a_period_is_chosen_by_a_preset_by_dates_and_by_dragging(page, show, pay
     expect_counts(page, rows, 6 * DAY, 7.5 * DAY)
     page.go_back()
     expect_counts(page, rows, 5.25 * DAY, 9 * DAY)
+
+
+def test_axe_finds_nothing_and_a_phone_does_not_scroll_sideways(phone, site, axe, payments):
+    report = live(payments[1])
+    for query in ({"from": START}, {"incident": report.verdicts.incidents[0].id}):
+        site.show(phone, report, **query)
+        expect(phone.locator("#export")).to_be_visible()
+        assert violations(phone, axe) == []
+        assert phone.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def test_a_wrong_period_or_incident_says_why(page, show):

@@ -36,17 +36,17 @@ function exportCard(scene) {
   const { evaluation } = scene;
   const request = requestOf(scene);
   const menu = (name, title, choices, chosen) =>
-    html.label(
+    html.div(
       { class: "picker" },
       html.span(title),
-      html.select({ name }, choices.map((value) => html.option({ value, selected: value === chosen }, value))),
+      html.select({ name, "aria-label": title }, choices.map((value) => html.option({ value, selected: value === chosen }, value))),
     );
   const query = { ...request, evaluation: evaluation.name, by: request.by === "model" ? null : request.by };
   const link = (title) => html.a({ href: apiAddress("timeline", { ...query, format: title.toLowerCase() }) }, title);
   return [
     html.h2("Export"),
     menu("export_step", "A row for each", STEPS, request.step),
-    menu("export_by", "and", [...splits(evaluation).keys()], request.by),
+    menu("export_by", "Split by", [...splits(evaluation).keys()], request.by),
     IS_LIVE ? ["CSV", "Parquet"].map(link) : html.button({ id: "save-csv", class: "action" }, "CSV"),
   ];
 }
