@@ -29,8 +29,8 @@ evaluations:
 ```
 
 Start from [config/streameval.yaml](../config/streameval.yaml) or an
-[example](../config/examples/), and try it with [`streameval check`](check.md). Paths such as
-`value.score` are described in [events.md](events.md).
+[example](../config/examples/), and try it with [`streameval check`](cli.md#check). Paths such as
+`value.score` are described in [Events](events.md).
 
 ## Syntax
 

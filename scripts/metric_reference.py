@@ -24,10 +24,10 @@ which survive restarts; the others are gauges.
   `cost`.
 - † marks what is absent when [Flink](flink.md) does the join.
 - ‡ marks what `export: minimal` keeps.
-  [Operations](operations.md#sizing) explains it and `limits.max_series`.
+  [Operating](operations.md#sizing) explains it and `limits.max_series`.
 
-[How events are counted](counting.md) defines the windows and the reasons for a rejection.
-[Late and biased labels](late-labels.md) explains weights, bounds and estimates.
+[Counting rules](counting.md) defines the windows and the reasons for a rejection.
+[Late and biased labels](late-labels.md) explains weights and estimates.
 
 This query gives recall in production, whatever the threshold is. With several classes, use
 `{PREFIX}overall_recall` or `{PREFIX}class_recall`.

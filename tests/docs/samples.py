@@ -33,7 +33,9 @@ def cases(start, seconds):
 
 def streams(made):
     keys = {"predictions": ("id", "time", "score", "country"), "labels": ("id", "time", "label")}
-    return {topic: [{key: case[key] for key in own} for case in made] for topic, own in keys.items()}
+    return {
+        topic: [{key: case[key] for key in own} for case in made] for topic, own in keys.items()
+    }
 
 
 def fill_topics(broker):

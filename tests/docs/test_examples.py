@@ -5,6 +5,7 @@ Configurations are checked as they are written, which opens no connection. Every
 a copy that names only the test's own broker, port and state, so no host in the docs is reached.
 """
 
+import json
 import re
 import shlex
 import subprocess
@@ -13,7 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-import yaml
+from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 from streameval.cli.main import app
@@ -23,7 +24,7 @@ from tests.support.programs import eventually, require
 from tests.support.service import Service, fetch
 
 CANNOT_RUN = {
-    r"make |\w+=\S+ .*make |python3 -m venv|\. \.venv|pip install": "it installs, or runs the tests",
+    r"(\w+=\S+ )*make |python3 -m venv|\. \.venv|pip install": "it installs, or runs the tests",
     r"python -m benchmarks": "it takes minutes on an idle machine",
     r"streameval demo$": "it takes a fixed port; tests/demo runs it on a free one",
     r"docker ": "it needs Docker and the internet",
@@ -112,7 +113,7 @@ class Reader:
         elif path.name == "prometheus.yml":
             run(require("promtool"), "check", "config", path)
         elif path.name == "rollout.yaml":
-            check_rollout(yaml.safe_load(text)["steps"][-1]["analysis"])
+            check_rollout(YAML(typ="safe").load(text)["steps"][-1]["analysis"])
         elif path.name == "streameval.yaml":  # A folder's page checks it, once it is whole.
             streameval("check", "--config", path)
             if self.service:
@@ -159,7 +160,7 @@ class Reader:
                 self.service = self.stack.enter_context(service).await_ready()
                 return ""
             arguments[place] = "confined.yaml"
-            Path("confined.yaml").write_text(yaml.safe_dump(config))
+            Path("confined.yaml").write_text(json.dumps(config, default=str))
         else:
             assert command in ("check", "evaluate"), "it could reach a host that the docs name"
         if command in ("backup", "export"):  # The reader would have a state by now.
@@ -171,13 +172,13 @@ class Reader:
         """Only the evaluations of a file or a folder, on this broker."""
         evaluations = {}
         for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-            evaluations |= yaml.load(file.read_text(), yaml.BaseLoader).get("evaluations", {})
+            evaluations |= YAML(typ="safe").load(file).get("evaluations", {})
         return {"kafka": {"bootstrap_servers": broker}, "evaluations": evaluations}
 
 
 def check_rollout(analysis):
     """Argo is not run, so the step is held against the template that it names."""
-    template = yaml.safe_load((ROOT / "deploy/argo/analysis-template.yaml").read_text())
+    template = YAML(typ="safe").load(ROOT / "deploy/argo/analysis-template.yaml")
     assert analysis["templates"] == [{"templateName": template["metadata"]["name"]}]
     given, taken = {each["name"] for each in analysis["args"]}, template["spec"]["args"]
     assert {each["name"] for each in taken if "value" not in each} <= given
@@ -186,7 +187,7 @@ def check_rollout(analysis):
 
 def check_query(query):
     rules = {"groups": [{"name": "docs", "rules": [{"record": "query", "expr": query}]}]}
-    Path("rules.yml").write_text(yaml.safe_dump(rules))
+    Path("rules.yml").write_text(json.dumps(rules))
     run(require("promtool"), "check", "rules", "rules.yml")
 
 
@@ -197,7 +198,7 @@ def test_a_reader_can_follow(page, kafka, shared_service, tmp_path, monkeypatch)
         monkeypatch.setenv(variable, "secret")
     samples.write_files(tmp_path)
     Path("deploy").symlink_to(ROOT / "deploy")
-    Path("streameval.yaml").write_text(yaml.safe_dump({"evaluations": {"fraud": FRAUD}}))
+    Path("streameval.yaml").write_text(json.dumps({"evaluations": {"fraud": FRAUD}}))
     with ExitStack() as stack:
         reader = Reader(kafka, shared_service, stack)
         for language, text in blocks(page):

@@ -153,7 +153,7 @@ def keys_of(document):
 
 def test_every_field_is_documented(site):
     site.reports = [busy_report()]
-    manual = (Path(__file__).parents[3] / "docs/page.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs/api.md").read_text(encoding="utf-8")
     view, (evaluation,) = site.api("view"), site.api("evaluations")["evaluations"]
     del view["advice"], evaluation["settings"]["alerts"]  # Their keys come from the configuration.
     assert keys_of([view, evaluation]) - set(re.findall(r"`(\w+)`", manual)) == set()
