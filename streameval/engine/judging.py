@@ -62,6 +62,8 @@ class Judging:
         self._faults = FaultLog(self._saved.faults, health, report)
         self._incidents = {incident.id: incident for incident in self._table.all()}
         self._judge: Judge | None = None
+        self._has_looked = False
+        """Until it has, an objective may be new, and so fail with no new count."""
         self._forecasts = Forecasts()
         counts = recorder.incident_counts.by_incident
         self.verdicts = Verdicts(self._in_order(), faults=tuple(self._saved.faults), counts=counts)
@@ -105,7 +107,7 @@ class Judging:
         if self._judge is None or now <= self._passed:
             return self._judge is not None
         is_soon = now < self._passed + _IDLE_STEPS * self._policy.step
-        return is_soon and self._is_calm and self._next_change > now
+        return self._has_looked and is_soon and self._is_calm and self._next_change > now
 
     def _skip_empty_days(self, now: int) -> None:
         """Once every wait is over and nothing is open, nothing happens until the next change."""
@@ -132,6 +134,7 @@ class Judging:
             batches = [(since, min(end, now)) for since, end in batches]
         blackouts = [fault.blackout for fault in self._saved.faults]
         self._judge.advance(until, changes, report.legend, blackouts, batches)
+        self._has_looked = True
         self._save(self._judge)
         if not policy.single_look:
             past = Past(report.settings, self._recorder.timeline(until - 1), report.legend)
