@@ -67,4 +67,5 @@ def test_the_reference_has_every_command_and_option():
 
 def test_the_reference_has_every_route():
     routes = set(re.findall(r"^## `GET /api/v1/(\S+)`$", read("docs/api.md"), re.MULTILINE))
-    assert routes - {"evaluations"} == {re.sub(r"{\w+}", "ID", each.path or each.name) for each in ENDPOINTS}
+    served = {re.sub(r"{\w+}", "ID", each.path or each.name) for each in ENDPOINTS}
+    assert routes == {"evaluations", *served}
