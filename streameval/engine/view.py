@@ -71,6 +71,11 @@ class View(Quality):
         """The values that `segments` has, without the work of their matrices."""
         return self._shared.segment_values
 
+    @property
+    def made_values(self) -> Mapping[str, Collection[str]]:
+        """Likewise those of `made_segments`."""
+        return self._shared.made_values
+
     @cached_property
     def scores(self) -> WindowScores:
         return WindowScores(self.report, self.subject, self.window, self.places)
@@ -145,7 +150,10 @@ class View(Quality):
     @cached_property
     def made_segments(self) -> Segmented:
         """Each segment value's predictions, in matrices where only the decisions mean anything."""
-        return self._by_segment(PredictionSegments, lambda matrices: matrices)
+        found, kind = {}, PredictionSegments
+        for name, values in self._shared.made_values.items():
+            found[name] = [*values], OneClass(self._by_value(kind, name, values))
+        return found
 
     @property
     def outcome_count(self) -> float:
@@ -216,10 +224,15 @@ class View(Quality):
     ) -> Segmented:
         found = {}
         for name, values in self._shared.segment_values.items():
-            counts, number = self.in_production(kind), self.report.segments[name].number
-            matrices = counts.aggregate.matrices(counts.cells, number, [*values.values()])
-            found[name] = [*values], OneClass(sampled(matrices)).grouped(self.scores.design_effects)
+            matrices = sampled(self._by_value(kind, name, values))
+            found[name] = [*values], OneClass(matrices).grouped(self.scores.design_effects)
         return found
+
+    def _by_value(
+        self, kind: type[Segments], segment: str, values: Mapping[str, list[int]]
+    ) -> Confusion:
+        counts, number = self.in_production(kind), self.report.segments[segment].number
+        return counts.aggregate.matrices(counts.cells, number, [*values.values()])
 
     def _as_sampled(self, matrices: Confusion) -> Confusion:
         hides_outcomes = self.settings.predictions.outcome_weight is not None
@@ -256,9 +269,15 @@ class AllWindows:
     @cached_property
     def segment_values(self) -> dict[str, dict[str, list[int]]]:
         """For each segment, the values that any window has, with their codes."""
+        return self._values_in(Segments, *[ProvisionalSegments] * self._report.has_provisional)
+
+    @cached_property
+    def made_values(self) -> dict[str, dict[str, list[int]]]:
+        """Likewise the values of the predictions, whose outcomes may be months away."""
+        return self._values_in(PredictionSegments) if self._report.joined_here else {}
+
+    def _values_in(self, *kinds: type[Segments]) -> dict[str, dict[str, list[int]]]:
         windows = self._report.settings.windows if self._report.segments else ()
-        kinds = [Segments, *([ProvisionalSegments] if self._report.has_provisional else [])]
-        kinds += [PredictionSegments] if self._report.joined_here else []
         counts = [self._view(window).in_production(kind) for window in windows for kind in kinds]
         found = {}
         for name, segment in self._report.segments.items():

@@ -172,7 +172,7 @@ def _checks(report: Report, models: Sequence[ModelVersion]) -> Iterator[Check]:
     for model in models:
         view, whole = View(report, model, report.longest_window), Subject(*model.name)
         subjects = [whole]
-        for segment, values in view.segment_values.items():
+        for segment, values in (*view.made_values.items(), *view.segment_values.items()):
             subjects += [whole._replace(segment=segment, segment_value=v) for v in values]
         if not view.is_binary:
             subjects += [whole._replace(class_name=name) for name in view.classes]

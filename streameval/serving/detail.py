@@ -41,14 +41,14 @@ def expected_series(metric: Metric[Any], subject: object) -> int:
         return 0
     if not isinstance(subject, View):
         return 1
-    sizes = [_values_of(label, subject) for label in metric.labels]
+    sizes = [_values_of(label, metric, subject) for label in metric.labels]
     if metric.by_candidate:
         own = subject.threshold if subject.settings.task != "multiclass" else None
         sizes.append(len(subject.settings.thresholds) - (own in subject.settings.thresholds))
     return math.prod(sizes)
 
 
-def _values_of(label: str, view: View) -> int:
+def _values_of(label: str, metric: Metric[Any], view: View) -> int:
     match label:
         case "cell":
             return 4
@@ -59,7 +59,8 @@ def _values_of(label: str, view: View) -> int:
         case "class":
             return len(view.classes)
         case "segment_value":
-            return sum(map(len, view.segment_values.values()))
+            segments = view.made_values if metric.of_predictions else view.segment_values
+            return sum(map(len, segments.values()))
         case "actual":
             return len(view.cells.matrix()[0])
     return 1
@@ -84,8 +85,7 @@ def _outcomes(metric: Metric[Any], view: View) -> list[tuple[Part, float]]:
         # With its true negatives, every class would have all the outcomes.
         counts = view.by_class.classes.count(TP, FP, FN).tolist()
         return [((name,), count) for name, count in zip(view.classes, counts, strict=True)]
-    # Before their labels come, only their predictions can tell the values apart.
-    segments = view.made_segments if metric.needs_events else view.segments
+    segments = view.made_segments if metric.of_predictions else view.segments
     return [
         ((segment, value), count)
         for segment, (values, matrices) in segments.items()

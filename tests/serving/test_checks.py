@@ -142,6 +142,7 @@ def test_predictions_and_the_flag_rate_are_exported_by_segment_before_any_label(
     for value, expected in {"a": (3, 0.6), "b": (1, 0)}.items():
         names = ("segment_predictions", "segment_predicted_positive_ratio")
         assert tuple(scrape.value(name, segment_value=value) for name in names) == expected
+    assert not scrape.series("segment_recall")
 
 
 def test_several_classes_have_predictions_by_segment_and_checks_by_class(tmp_path):

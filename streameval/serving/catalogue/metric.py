@@ -33,6 +33,8 @@ class Metric(Generic[Subject]):
     """Its series also have the evaluation's `tags` as labels."""
     by_candidate: bool = False
     """It has series for each of `thresholds`, but not for the one in production."""
+    of_predictions: bool = False
+    """Its segment values are those of the predictions, and not those of the outcomes."""
     applies: Callable[[Subject], bool] = lambda _: True
     """False for a subject that it has no meaning for, as one of another task. See `only`."""
 

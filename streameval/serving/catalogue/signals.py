@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from streameval.core.confusion import FN, FP, TN, TP, Confusion
 from streameval.core.types import Floats
-from streameval.engine.quality import Segmented
 from streameval.engine.view import View
 from streameval.serving.catalogue.metric import (
     WINDOW,
@@ -20,17 +19,15 @@ from streameval.serving.catalogue.metric import (
 
 
 def _by_segment(
-    name: str,
-    help: str,
-    segments: Callable[[View], Segmented],
-    read: Callable[[Confusion], Floats],
+    name: str, help: str, read: Callable[[Confusion], Floats], *, of_predictions: bool = True
 ) -> Metric[View]:
     def samples(view: View) -> Samples:
-        for segment, (values, counts) in segments(view).items():
+        segments = view.made_segments if of_predictions else view.provisional_segments
+        for segment, (values, counts) in segments.items():
             for value, number in zip(values, read(counts.pooled).tolist(), strict=True):
                 yield segment, value, number
 
-    return Metric(name, help, samples, ("segment", "segment_value"))
+    return Metric(name, help, samples, ("segment", "segment_value"), of_predictions=of_predictions)
 
 
 _OF_FLAGS: list[Metric[View]] = [
@@ -67,14 +64,13 @@ _OF_FLAGS: list[Metric[View]] = [
         _by_segment(
             "segment_provisional_recall",
             "`provisional_recall` by segment.",
-            lambda view: view.provisional_segments,
             lambda matrices: matrices.recall,
+            of_predictions=False,
         ),
     ),
     _by_segment(
         "segment_predicted_positive_ratio",
         "The flag rate, `predicted_positive_ratio`, by segment.",
-        lambda view: view.made_segments,
         lambda matrices: matrices.predicted_positive_ratio,
     ),
 ]
@@ -88,7 +84,6 @@ _SIGNALS: list[Metric[View]] = [
     _by_segment(
         "segment_predictions",
         "`predictions` by segment.",
-        lambda view: view.made_segments,
         lambda matrices: matrices.count(TN, FP),
     ),
     *only(
