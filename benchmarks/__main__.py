@@ -6,10 +6,13 @@ import time
 from pathlib import Path
 
 from benchmarks import (
+    alert_real,
+    alert_simulation,
     classes,
     connections,
     crowds,
     evaluate_scale,
+    groups,
     importing,
     neighbours,
     periods,
@@ -17,6 +20,7 @@ from benchmarks import (
     shapes,
     state_size,
     throughput,
+    timeline,
 )
 from benchmarks.measuring import in_new_process
 from tests.support.broker import running_broker
@@ -55,6 +59,10 @@ BENCHMARKS = {
     "restart": state_size.restart,
     "flatness": state_size.flatness,
     "growth": state_size.growth,
+    "timeline": lambda *_: timeline.main([]),
+    "real-streams": lambda *_: alert_real.main([]),
+    "simulated-streams": lambda *_: alert_simulation.main(["--months", "4", "--runs", "20"]),
+    "groups": lambda *_: groups.main([]),
 }
 
 

@@ -239,14 +239,14 @@ BY_RATE = {
 OTHERS = {"precision": precision_falls, "flag-rate": flag_rate_falls, "decay": decay}
 
 
-def main():
+def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--months", type=int, default=12)
     parser.add_argument("--runs", type=int, default=40)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--rates", type=int, nargs="+", default=RATES)
     parser.add_argument("--only", nargs="+", choices=BY_RATE | OTHERS, default=BY_RATE | OTHERS)
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
 
     print("| positives an hour |", " | ".join(f"{rate:,}" for rate in options.rates), "|")
     print("| --- |" + " ---: |" * len(options.rates))

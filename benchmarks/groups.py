@@ -126,12 +126,12 @@ def aircraft(rng, frame, runs):
     )
 
 
-def main():
+def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--flights", help="a CSV with time, label, score and aircraft")
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     rng, runs = np.random.default_rng(options.seed), options.runs
     designs = [
         ("independent", True),

@@ -14,7 +14,7 @@ from streameval.core.production import Production
 from streameval.core.rules import Rules
 from streameval.core.tally import MODEL, SLOT, STEP, Tally
 from streameval.core.timeline.cells import BY_CLASS, SLOTS, WHOLE, Cell, segment_group
-from streameval.core.types import SECOND
+from streameval.core.types import LONG_AGO, SECOND
 from streameval.core.windows import Window
 from streameval.engine.verdicts import Fault
 from streameval.state.incident_table import IncidentTable
@@ -77,7 +77,8 @@ def hits_and_misses(store: Store, setup: Setup, watermark: int) -> Iterator[Tall
         # Hits as first reported had the cell of true negatives. Flagged ones counted a wait later.
         end, kept = end - setup.rules.label_wait * (cell == Cell.FP), cell != Cell.TP
         cell = np.where(cell == Cell.TN, Cell.TP, cell)
-    kept &= (end > watermark - (window.length or 0)) & (end <= history["recountable_from"])
+    kept &= end > watermark - (window.length or 0)
+    kept &= end <= history.get("recountable_from", LONG_AGO)
     group = np.select(
         [group == WHOLE, group == _BY_CLASS], [WHOLE, BY_CLASS], segment_group(0) + group
     )

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import norm
 from sklearn import metrics
 
 from benchmarks import comparison as benchmark
@@ -65,3 +66,16 @@ def test_the_growth_that_is_promised_decides():
     growth = growth_to_decide(differences(1), 0.01)
     assert not verdicts(differences(0.9 * growth), 0.01)
     assert verdicts(differences(growth), 0.01)
+
+
+@pytest.mark.parametrize(("names", "risk"), [(["recall"], 0.05), (["recall", "precision"], 0.025)])
+def test_the_metrics_share_a_risk_of_five_percent(names, risk):
+    """At a bound, the normal mixture's likelihood ratio is one over the risk."""
+    counts = 2000 * benchmark.joint_shares(benchmark.Design(), 0.02, 0)
+    sums = np.array([counts] * 4)
+    tables = (benchmark.BY_BASELINE, benchmark.BY_CANDIDATE)
+    evidence = Evidence(*(Table(benchmark.ACTUAL, each, sums) for each in tables), paired=True)
+    found = evidence.differences(names)["recall"]
+    radius, variance = found.bounds[1] - found.difference, found.variance + found.unseen_variance
+    mixed, alone = (norm.pdf(radius, scale=np.sqrt(variance + more)) for more in (0.05**2, 0))
+    assert alone / mixed == pytest.approx(risk)

@@ -19,6 +19,7 @@ from streameval.core.checks.check import (
 )
 from streameval.core.checks.course import course_of, likeliest_start
 from streameval.core.checks.evidence import LONGEST_DECAY, Evidence, Falls
+from streameval.core.checks.figures import IncidentFigures
 from streameval.core.checks.forecast import Forecast, learn_dispersion, learn_pattern
 from streameval.core.checks.panel import (
     NEW_NORMAL_AFTER,
@@ -104,13 +105,14 @@ class _Judging:
         self.panel, self.rows, self.scene = panel, rows, rows.scene
         self.series, self.watch, self.policy = rows.series, panel.watch, panel.policy
         self.dispersion = panel.forecast.dispersion
+        self.figures = IncidentFigures(rows, panel.watch, panel.policy)
 
     def incidents(self) -> Iterator[Incident]:
         scene = self.scene
         for incident in scene.own:
             if incident.resolved_at is None:
                 yield from self._follow(incident)
-            elif (revised := self._revised(incident)) != incident:
+            elif (revised := self.figures.revised(incident)) != incident:
                 yield revised
         is_free = self._is_judgeable.copy()
         for objective, form in self.watch.objectives.items():
@@ -223,7 +225,7 @@ class _Judging:
             target_level=level,
             usual_level=usual if usual > level else None,
         )
-        return self._carried_on(self._measured(incident, row, start, end), row)
+        return self._carried_on(self.figures.measured(incident, row, start, end), row)
 
     def _follow(self, incident: Incident) -> Iterator[Incident]:
         scene, form = self.scene, self.watch.objectives[incident.objective]
@@ -239,7 +241,9 @@ class _Judging:
         if incident.ending:
             yield incident
         elif worse := self._worse_fall(incident, row):
-            yield scene.ended(self._until(incident, row, worse.since), "worsened", worse.since)
+            yield scene.ended(
+                self.figures.until(incident, row, worse.since), "worsened", worse.since
+            )
             yield worse
         elif form in (Form.DROP, Form.FACTOR) and lasted >= NEW_NORMAL_AFTER:
             yield scene.ended(incident, "new_normal")
@@ -249,7 +253,7 @@ class _Judging:
     def _carried_on(self, incident: Incident, row: int) -> Incident:
         """With its start and figures brought up to date, and ended if its outcomes say so."""
         scene, form = self.scene, self.watch.objectives[incident.objective]
-        start, proven = self._edges_of(incident.since, incident.proven_until)
+        start, proven = self.figures.edges_of(incident.since, incident.proven_until)
         level = incident.target_level
         if form is Form.DECAY:
             level += incident.limit / 2
@@ -259,11 +263,11 @@ class _Judging:
             fall = self._fall(incident.objective, row, start, proven, incident.usual_level)
             evidence = self._evidence(incident.objective)
             moved = likeliest_start(evidence, fall, int(scene.earliest[row]), known=start)
-            if moved != start:
+            if moved != start and evidence.strength(replace(fall, start=np.array([moved])))[0] >= 0:
                 start, incident = moved, replace(incident, since=scene.time_of(moved))
         for end in (max(course.end, start + 1), proven):
-            measured = self._measured(incident, row, start, end)
-            if self._is_failing(measured):
+            measured = self.figures.measured(incident, row, start, end)
+            if self.figures.stands(measured):
                 is_over = course.has_recovered and not self.policy.single_look
                 if form is Form.DECAY:
                     latest = scene.touched(scene.look.now - LONGEST_DECAY, scene.look.now).start
@@ -273,17 +277,18 @@ class _Judging:
                 )
         if incident.detected_at == scene.look.now:
             return incident
-        if self._is_failing(replace(measured, target=incident.target)):
+        if self.figures.stood(measured, incident):
             # Its outcomes are as they were, but a pattern that was learned since explains them.
             return scene.ended(incident, "recovered", incident.proven_until)
-        return scene.ended(measured, "disproved", incident.proven_until)
+        measured = self.figures.measured(incident, row, start, self.series.end)
+        return scene.ended(measured, "disproved")
 
     def _worse_fall(self, incident: Incident, row: int) -> Incident | None:
         """A later period that is clearly under the incident's own level until then."""
         if self.watch.objectives[incident.objective] not in (Form.BOUND, Form.DROP):
             return None
         series, periods = self.series, self.scene.periods
-        since, proven = self._edges_of(incident.since, incident.proven_until)
+        since, proven = self.figures.edges_of(incident.since, incident.proven_until)
         start, end = (edges[periods.start >= proven] for edges in periods)
         so_far = series.level(series.own, row, since, start)
         falls = Falls(
@@ -298,57 +303,10 @@ class _Judging:
         kept = ("observed", "usual", "target", "sample_size", "target_level", "usual_level")
         figures = {name: getattr(incident, name) for name in kept}
         worse = self.scene.opened(row, incident.objective, first, last, **figures)
-        worse = self._measured(replace(worse, worsenings=incident.worsenings + 1), row, first, last)
-        return worse if self._is_failing(worse) else None
-
-    def _revised(self, incident: Incident) -> Incident:
-        """An ended incident, with the labels and corrections that have come since."""
-        row, until = self.scene.row_of.get(incident.subject), incident.until
-        final = self.policy.rules.final_before(self.scene.look.last_look, self.policy.max_lateness)
-        if row is None or until is None or until < final or incident.ending == "disproved":
-            return incident
-        start, end = self._edges_of(incident.since, until)
-        error = abs(self.scene.time_of(start) - incident.since) + abs(
-            self.scene.time_of(end) - until
+        worse = self.figures.measured(
+            replace(worse, worsenings=incident.worsenings + 1), row, first, last
         )
-        if 10 * error > until - incident.since:
-            return incident
-        revised = self._measured(incident, row, start, end)
-        if (revised.observed, revised.sample_size) == (incident.observed, incident.sample_size):
-            return incident
-        if self._is_failing(revised):
-            return revised
-        is_changed = not self._is_failing(replace(revised, target=incident.target))
-        return replace(revised, ending="disproved") if is_changed else incident
-
-    def _until(self, incident: Incident, row: int, time: int) -> Incident:
-        measured = self._measured(incident, row, *self._edges_of(incident.since, time))
-        return measured if self._is_failing(measured) else incident
-
-    def _measured(self, incident: Incident, row: int, start: int, end: int) -> Incident:
-        sample, shown = self.series.own.between(row, start, end), self.watch.shown
-        if not sample.count:
-            return incident
-        swing = self.series.swing_of(self.series.own, row, start, end, sample.weight)
-        swing = np.ones(()) if self.watch.is_slow else swing
-        usual, target = (
-            level and shown(float(share_of(odds(level) * swing)))
-            for level in (incident.usual_level, incident.target_level)
-        )
-        return replace(
-            incident,
-            observed=shown(self.rows.rate(row, start, end)),
-            usual=usual,
-            target=incident.limit if self._is_bound(incident.objective) else target or 0,
-            sample_size=float(sample.size(sample.rate, self.series.weights.of(row))),
-        )
-
-    def _is_failing(self, incident: Incident) -> bool:
-        return self.watch.shown(incident.observed) < self.watch.shown(incident.target)
-
-    def _edges_of(self, since: int, until: int) -> tuple[int, int]:
-        start = min(self.scene.nearest_edge(since), self.series.end - 1)
-        return start, max(self.scene.nearest_edge(until), start + 1)
+        return worse if self.figures.is_failing(worse) else None
 
     def _fall(
         self, objective: Objective, row: int, start: int, end: int, usual: float | None = None
