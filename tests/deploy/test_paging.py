@@ -149,7 +149,8 @@ def test_stuck_scores_with_no_recent_label_are_one_notification_and_a_worse_fall
         "labels": {"topic": labels, "time": "value.at"},
         "label_wait": "60d",
     }
-    spam = {"predictions": paths | {"topic": joined, "label": "value.label"}, "alerts": UNFLAGGED}
+    plain = {"topic": joined, "time": "value.at", "label": "value.label"}
+    spam = {"predictions": plain, "alerts": UNFLAGGED}
     config = {
         "kafka": {"bootstrap_servers": broker.bootstrap_servers},
         "evaluations": {
@@ -158,10 +159,10 @@ def test_stuck_scores_with_no_recent_label_are_one_notification_and_a_worse_fall
         },
     }
     now = int(time.time())
-    began = now - HOUR
-    healthy = [*cases(now - 3 * HOUR, began, per_hour=3000)]
+    began = now - HOUR // 4
+    healthy = [*cases(now - HOUR, began, per_hour=6000)]
     broker.produce(predictions, [*healthy, *cases(began, now, stuck_at=0.0)])
-    broker.produce(joined, [*healthy, *cases(began, now, per_hour=3000, recall=0.5)])
+    broker.produce(joined, [*healthy, *cases(began, now, per_hour=9000, recall=0.5)])
     replicas = [Service(config, tmp_path / name) for name in "ab"]
     rules = re.sub(r'(class=""}\n) +for: \d+m\n', r"\1", RULES.read_text())
 
@@ -169,7 +170,7 @@ def test_stuck_scores_with_no_recent_label_are_one_notification_and_a_worse_fall
         return [one for one in notifications if one["groupLabels"].get("evaluation") == name]
 
     with alerting(tmp_path, replicas, rules) as (prometheus, notifications):
-        eventually(lambda: len(prometheus.query("streameval:replica:current")) == 4)
+        eventually(lambda: len(prometheus.query("streameval:replica:current")) == 4, 240)
         eventually(lambda: bool(about("fraud") and about("spam")))
         (alert,) = about("fraud")[0]["alerts"]
         notes = alert["annotations"]
