@@ -21,7 +21,7 @@ from streameval.core.tally import COUNT, STEP
 from streameval.core.timeline.cells import Cell, Cells, Legend
 from streameval.core.timeline.tiers import HOURS_KEPT, PARTS_STEP, ceil, floor
 from streameval.core.timeline.timeline import Timeline
-from streameval.core.types import DAY, HOUR, MINUTE, SECOND, Ints
+from streameval.core.types import DAY, HOUR, LONG_AGO, MINUTE, SECOND, Ints
 
 _STEPS_A_TABLE = 2880
 """A day of half minutes. Then the tables are made afresh, with their past in longer steps."""
@@ -30,6 +30,8 @@ _FINE_PAST = 120
 _MEMORY, _PARTS_MEMORY, _PARTS_HOURS = 400 * DAY, 120 * DAY, 29 * DAY
 _PARTS_LAST = 3 * DAY
 """A segment value or class with no prediction for this long, and its wait, gives up its row."""
+_REPLACED_LASTS = DAY
+"""A replaced version keeps its row this long after its wait, by when its checks have ended."""
 _FEW_ROWS = 64
 """A table of parts with more is looked at only as each of its own steps ends."""
 
@@ -56,9 +58,7 @@ class Judge:
 
         edges = self._edges(timeline, of_parts=False)
         past = Cells.joined(timeline.over(edges))
-        changeable = self.now - policy.rules.label_wait - policy.max_lateness
-        recent = past.model[edges[past.period + 1] > changeable - 2 * policy.longest_window]
-        self._active = {*np.unique(recent).tolist(), *np.unique(coming.model).tolist(), 0}
+        self._active = {*self._in_use(past, edges, legend), *np.unique(coming.model).tolist(), 0}
         failing = {each.subject[:2] for each in self.incidents.values() if not each.ending}
         self._active |= {code for code, term in legend.models.items() if term.name in failing}
         slots = slots_for(legend, self._active, policy.max_models)
@@ -126,6 +126,21 @@ class Judge:
             if expectation and not (panel.of_parts or panel.watch.is_ceiling):
                 expectations.setdefault(panel.watch.rate, expectation)
         return statuses, expectations
+
+    def _in_use(self, past: Cells, edges: Ints, legend: Legend) -> set[int]:
+        """The codes of the versions that were lately seen. One with a successor goes sooner."""
+        policy, last = self._policy, np.full(past.model.max(initial=0) + 1, LONG_AGO)
+        np.maximum.at(last, past.model, edges[past.period + 1])
+        changeable = self.now - policy.rules.label_wait - policy.max_lateness
+        recent = np.flatnonzero(last > changeable - 2 * policy.longest_window).tolist()
+        model = {code: legend.models[code].name[0] for code in recent if code in legend.models}
+        newest = {model[code]: last[code] for code in sorted(model, key=last.item)}
+        grace = policy.shortest_window + _REPLACED_LASTS
+        return {
+            code
+            for code, name in model.items()
+            if last[code] + grace > min(newest[name], changeable)
+        }
 
     def _walk(self, start: int, end: int, panels: Sequence[Panel]) -> None:
         self._seek(end)
