@@ -80,7 +80,7 @@ class StepTable:
         self.sums = {cell: self._zeros(cell, parts=1) for cell in cells}
         """By cell: its sums, then slot, part and step. Unweighted cells have only their count."""
         self.by_age: dict[Cell, Floats] = {}
-        """For all whole versions, by cell: the count and the `Cells.position`, by step and age.
+        """For all whole versions, by cell: the count and the summed positions, by step and age.
         Only cells with labels that took longer than the first band are here."""
         self.sampling = np.zeros((4, len(Cell), len(slots)))
         """With weights, each version's sums over all time, by cell."""

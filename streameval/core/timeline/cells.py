@@ -15,7 +15,7 @@ from streameval.core.types import DAY, HOUR, LONG_AGO, MINUTE, SECOND, Array, Fl
 
 
 class Cell(IntEnum):
-    """What is counted. The numbers are saved, so a new kind takes a new one."""
+    """What is counted. The numbers are saved, so a new kind takes the next, up to 31."""
 
     # Outcomes. With several classes, each class against the rest, and no true negatives.
     TN, FN, FP, TP = range(4)

@@ -66,7 +66,8 @@ class Rows:
     model: Array
     cell: Array | int
     sums: Sequence[Array | None]
-    """What each adds to the four sums, as `Tally.of_rows` takes them."""
+    """What each adds to the four sums, as `Tally.of_rows` takes them. Unless `known_at` is the very
+    array `made_at`, the measure is replaced by the label's position in its band of age."""
     segments: Sequence[tuple[int, Array]] = ()
     """Each segment's number, with each row's code in it. The code 0 is no value."""
     group: int = WHOLE

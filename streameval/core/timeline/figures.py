@@ -11,7 +11,7 @@ from streameval.core.timeline.cells import SLOTS, Cell, Cells
 from streameval.core.types import Array, Floats
 
 _KINDS = Cell.NO_AMOUNT + 1
-"""The later kinds of cell serve only the checks."""
+"""Later kinds of cell are left out here. Read those with `Cells.where`."""
 
 
 def at_any_age(found: Iterable[Cells]) -> Cells:
