@@ -159,10 +159,10 @@ def test_stuck_scores_with_no_recent_label_are_one_notification_and_a_worse_fall
         },
     }
     now = int(time.time())
-    began = now - HOUR // 4
-    healthy = [*cases(now - HOUR, began, per_hour=6000)]
+    began, worse = now - HOUR // 2, now - HOUR // 4
+    healthy = [*cases(now - 1.5 * HOUR, began, per_hour=6000)]
     broker.produce(predictions, [*healthy, *cases(began, now, stuck_at=0.0)])
-    broker.produce(joined, [*healthy, *cases(began, now, per_hour=9000, recall=0.5)])
+    broker.produce(joined, [*healthy, *cases(began, worse, per_hour=6000, recall=0.5)])
     replicas = [Service(config, tmp_path / name) for name in "ab"]
     rules = re.sub(r'(class=""}\n) +for: \d+m\n', r"\1", RULES.read_text())
 
@@ -179,8 +179,7 @@ def test_stuck_scores_with_no_recent_label_are_one_notification_and_a_worse_fall
         assert (link["check"], int(link["since"])) == ("scores_stuck", pytest.approx(began, abs=60))
         assert 'id="scores_stuck"' in fetch(notes["runbook_url"])[1]
 
-        later = time.time()
-        broker.produce(joined, [*cases(later - 1, later + 6, per_hour=300 * HOUR, recall=0.05)])
+        broker.produce(joined, [*cases(worse, now, per_hour=6000, recall=0.02)])
         eventually(lambda: len(about("spam")) == 3)
         firing = [one["alerts"][0] for one in about("spam") if one["status"] == "firing"]
         assert [each["labels"].get("worsenings") for each in firing] == [None, "1"]
