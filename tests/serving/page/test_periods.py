@@ -184,7 +184,7 @@ def test_a_report_sums_the_classes_of_a_period_as_the_service_does(page, site, t
     engine.close()
     (tmp_path / "r.html").write_text(render_html([report]), encoding="utf-8")
     site.reports = [live(report)]
-    for narrowing in ("", "&class=DE", "&segment=v&segment_value=1"):
+    for narrowing in ("", "&class=de", "&segment=v&segment_value=1"):
         texts = []
         for address in (site.url, (tmp_path / "r.html").as_uri()):
             page.goto(f"{address}?from=2026-01-07&to=2026-01-09{narrowing}")
