@@ -38,7 +38,7 @@ class Events:
     | `amount` | what the case is worth, with -1 for an amount of 0 |
     | `entity` | a 32-bit hash of whom a prediction is about, or 0 for none |
     | `late_for` | the longest `label_wait` in force for which the event came too late |
-    | `field_N` | the code of the value of field number N, or 0 for a null |
+    | `fields`, `field_N` | the codes of fields' values, as `causes.vocabulary` places them |
     | `segment_N` | the code of the value of segment number N |
     | `actual`, `predicted` | the code of a class, or for multilabel a list of them |
     | `scored`, `scores` | a list of the codes of classes, and one of their scores |

@@ -7,8 +7,9 @@ import numpy as np
 
 from streameval.config.evaluation import Evaluation
 from streameval.core.causes.slices import Column
-from streameval.core.causes.vocabulary import Vocabulary, field_column
-from streameval.core.types import DAY, Array, Ints
+from streameval.core.causes.vocabulary import Vocabulary, with_fields
+from streameval.core.events import Events
+from streameval.core.types import DAY, Ints
 from streameval.decoding.columns import FieldValues
 from streameval.decoding.field_values import selected
 from streameval.state.store import Store
@@ -46,9 +47,9 @@ class Fields:
             else:
                 self._table.delete(name)
 
-    def encode(self, fields: Mapping[str, FieldValues], rows: Ints, time: Ints) -> dict[str, Array]:
-        """The event columns of some ascending rows, whose times are given."""
-        columns = {}
+    def encode(self, fields: Mapping[str, FieldValues], rows: Ints, events: Events) -> Events:
+        """The events of some ascending rows, with their fields."""
+        columns, time = {}, events["time"]
         for name, values in fields.items():
             if (vocabulary := self._vocabulary(name)) is None:
                 continue
@@ -59,16 +60,16 @@ class Fields:
             if vocabulary.is_id or vocabulary.is_surplus:
                 vocabulary.note_time(time)
             elif isinstance(values, np.ndarray):
-                columns[field_column(vocabulary.number)] = vocabulary.encode_numbers(values, time)
+                columns[vocabulary.number] = vocabulary.encode_numbers(values, time)
             else:
                 codes = vocabulary.encode_texts(values.values, values.codes, time)
-                columns[field_column(vocabulary.number)] = codes
-        return columns
+                columns[vocabulary.number] = codes
+        return with_fields(events, columns)
 
     @property
-    def keys(self) -> list[str]:
-        """The event columns of those that are kept."""
-        return [field_column(each.number) for each in self._kept]
+    def numbers(self) -> list[int]:
+        """The numbers of those that are kept."""
+        return [each.number for each in self._kept]
 
     def columns(self) -> list[Column]:
         """Those that are searched."""

@@ -109,12 +109,12 @@ class Investigation:
     def count(self, added: Cases, retracted: Cases | None = None) -> None:
         """Samples each prediction under the era in which it was made, if that has these rules."""
         segments = (self._names.segments[name] for name in self._settings.predictions.segments)
-        columns = [*self.fields.keys, *(segment_column(each.number) for each in segments)]
+        columns = [segment_column(each.number) for each in segments]
         for era, until in pairwise_eras(self._recorder.saved.eras):
             for cases in filter(None, (retracted, added) if era.rules == added.rules else ()):
                 is_retracted = cases is retracted
-                own = () if is_retracted else columns
-                for rows in drawn(cases, era, own, self._design, self._sample.limits):
+                own, fields = ([], []) if is_retracted else (columns, self.fields.numbers)
+                for rows in drawn(cases, era, own, fields, self._design, self._sample.limits):
                     flag = {"is_retracted": np.full(len(rows), is_retracted, np.uint8)}
                     in_era = (made_at(rows) >= era.since) & (made_at(rows) < until)
                     rows = Events(rows.columns | flag)

@@ -261,8 +261,7 @@ class EventJoin:
                 parts = []
             events = as_events(arrival, rows, self._parts.names, self._saved.rows, first_row)
             if self._parts.fields:
-                own = self._parts.fields.encode(arrival.decoded.fields, rows, events["time"])
-                events = replace(events, columns=events.columns | own)
+                events = self._parts.fields.encode(arrival.decoded.fields, rows, events)
             self._saved.rows += len(rows)
             parts.append(events)
         if parts:

@@ -23,6 +23,7 @@ from functools import cached_property
 import numpy as np
 
 from streameval.core.cases import Cases
+from streameval.core.causes.vocabulary import codes_of, field_column
 from streameval.core.class_outcomes import ClassOutcomes, given_classes
 from streameval.core.events import Events, starts_of_runs
 from streameval.core.packing import packed_columns, unpacked_columns
@@ -197,9 +198,14 @@ def weights(rows: Events) -> Floats:
 
 
 def drawn(
-    cases: Cases, era: Era, columns: Collection[str], design: Design, limits: Limits
+    cases: Cases,
+    era: Era,
+    columns: Collection[str],
+    fields: Collection[int],
+    design: Design,
+    limits: Limits,
 ) -> Iterator[Events]:
-    """The cases that the sample has room for, as its rows, with these columns of their events."""
+    """The cases that the sample has room for, as its rows, with these columns and fields."""
     events, outcomes, rules = cases.predictions.events, cases.outcomes, cases.rules
     if not len(events):
         return
@@ -212,6 +218,7 @@ def drawn(
         own = {"time": time, "age": known[kept] // SECOND - time, "hash": hashes[row]}
         own |= {name: values[kept] for name, values in more.items() if values is not None}
         own |= {name: events[name][row] for name in ("model", *columns) if name in events}
+        own |= {field_column(number): codes_of(events, number, row) for number in fields}
         return Events(own | {"cell": cell[kept].astype(np.uint8)})
 
     made, weight = events["time"], events.columns.get("weight")

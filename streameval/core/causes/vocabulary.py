@@ -6,7 +6,7 @@ that result depend on which numbers came, and not on their order.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
@@ -14,6 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streameval.core.advice import number_text
+from streameval.core.events import Events
+from streameval.core.lists import Lists
 from streameval.core.types import DAY, LONG_AGO, Array, Floats, Ints
 
 NULL = "__missing__"
@@ -38,6 +40,8 @@ _NAME_OF_AN_ID = re.compile(r"(?i:(^|[^a-z])(u?u?id|key|index|row))$|[a-z]I[dD]$
 _SMALLEST_SERIAL = 1e8
 """Many whole numbers that are all this large are serial numbers or times."""
 _FEWEST_TO_TELL = 50
+_LONGEST_LIST = 64
+"""A field's place in it is its number, and numbers grow as fields come and go."""
 
 
 class Grid(NamedTuple):
@@ -215,6 +219,28 @@ def numbers_of(texts: Iterable[str]) -> Floats:
     [5.1, nan, nan]
     """
     return np.array([float(t) if _NUMBER.fullmatch(t) else np.nan for t in texts], np.float64)
+
+
+def with_fields(events: Events, codes: Mapping[int, Array]) -> Events:
+    """Predictions with the codes of some fields, by their numbers.
+
+    Codes of one byte go in a list, since a column would take room in the rows of labels too.
+    """
+    listed = {n: own for n, own in codes.items() if own.itemsize == 1 and n <= _LONGEST_LIST}
+    table = np.zeros((len(events), max(listed, default=0)), np.uint8)
+    for number, own in listed.items():
+        table[:, number - 1] = own
+    columns = {field_column(n): own for n, own in codes.items() if n not in listed}
+    lists = {"fields": Lists.of(table.ravel(), np.full(len(events), table.shape[1]))}
+    return Events(events.columns | columns, events.lists | lists) if codes else events
+
+
+def codes_of(events: Events, number: int, rows: Ints) -> Array:
+    """A field's codes in some rows, wherever `with_fields` put them."""
+    codes, lists = events[field_column(number)][rows], events.lists_of("fields")
+    places = lists.starts[rows].astype(np.int64) + number - 1
+    is_listed = places < lists.stops[rows]
+    return codes + lists.items.take(places, mode="clip") * is_listed if is_listed.any() else codes
 
 
 def field_column(number: int) -> str:
