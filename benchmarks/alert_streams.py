@@ -79,11 +79,9 @@ def _rows(stream, model, *, has_segments):
             made_at, known_at, np.full(len(step), model), cell, [count, None, None, None], segments
         )
     if stream.scores:
-        time, score = stream.scores
+        time, score = START + stream.scores[0], stream.scores[1]
         sums = [None, *directions(score)]
-        yield Rows(
-            START + time, START + time, np.full(len(time), model), Cell.SCORE_DIRECTION, sums
-        )
+        yield Rows(time, time, np.full(len(time), model), Cell.SCORE_DIRECTION, sums)
 
 
 def positives(rng, per_hour, recall):
