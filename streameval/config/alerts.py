@@ -23,6 +23,7 @@ _TAKEN = frozenset(
     | {
         "severity",
         "worsenings",
+        "follows_another",
         "problem",
         "kind",
         "stream",

@@ -52,19 +52,28 @@ def is_wide_pair(features):
 def test_an_incident_names_its_cause(open_engine, is_in, where):
     engine = play(open_engine(), cases(16, 500, failing(is_in, 12)), 0, 16, 16)
 
-    (incident,) = incidents_of(engine)
-    (cause,) = incident["causes"]
-    assert cause["where"] == where
-    assert cause["observed"] < 0.15
-    assert cause["usual"] == pytest.approx(0.9, abs=0.04)
-    assert cause["share_of_fall"] > 0.8 > 0.3 > cause["share_of_cases"]
-    assert "of the extra misses are in" in incident["explanation"]
+    # The slice may have a warning of its own before the whole's fall is proven.
+    assert (incidents := incidents_of(engine))
+    for incident in incidents:
+        (cause,) = incident["causes"]
+        assert cause["where"] == where
+        assert cause["observed"] < 0.15
+        assert cause["usual"] == pytest.approx(0.9, abs=0.04)
+        assert cause["share_of_fall"] > 0.8 > 0.3 > cause["share_of_cases"]
+        assert "of the extra misses are in" in incident["explanation"]
 
 
 def test_a_fall_that_is_everywhere_says_so(open_engine):
     engine = play(open_engine(), cases(16, 300, failing(bool, 12, recall=0.5)), 0, 16, 16)
     (incident,) = incidents_of(engine)
     assert (incident["causes"], "everywhere" in incident["explanation"]) == ([], True)
+
+
+@pytest.mark.parametrize("fallen", [{"android", "ios"}, {"android", "ios", "tv"}])
+def test_a_fall_that_spares_a_value_is_not_everywhere(open_engine, fallen):
+    recall = failing(lambda features: features["os"] in fallen, 12, recall=0.05)
+    (incident,) = incidents_of(play(open_engine(), cases(16, 300, recall), 0, 16, 16))
+    assert {cause["where"]["os"] for cause in incident["causes"]} == fallen
 
 
 def test_a_weak_slice_is_no_cause_until_it_grows(open_engine):

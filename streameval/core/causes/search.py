@@ -20,7 +20,7 @@ from streameval.core.causes.contrast import (
     straying_of,
 )
 from streameval.core.causes.slices import Cause, Explanation, Finding, Kind, Trials
-from streameval.core.types import Floats, Mask
+from streameval.core.types import Floats, Ints, Mask
 
 FEWEST_CASES = 20
 """In a period that is searched, or that another is compared with."""
@@ -48,6 +48,8 @@ _TIMES_THE_REST = 3
 """A cause with most of the extra misses has lost this many times the share that the rest has."""
 _COLLAPSE, _MILD_LOSS = 0.4, 0.3
 """One with fewer has kept under this share of what the rest kept, and the rest has lost little."""
+_ONE_OF_FEW = 0.25
+"""Of up to three values that fell together, one has at least this share of the extra misses."""
 _CLEARLY_WORSE = 1.5
 """A weak slice errs this many times as often as the rest."""
 _LEAST_GROWTH, _LEFT_BY_GROWTH = 1.5, 0.3
@@ -110,6 +112,7 @@ class _Search:
         self._standard = Standard(self._usual, straying)
         self._running = self._running_sums(None)
         self._has_grown = False
+        self._spared: Ints = np.zeros(0, np.int64)
 
     def best(self, *, may_have_grown: bool) -> _Found | None:
         """The slice that got worse, or failing that the weak one that grew."""
@@ -146,6 +149,8 @@ class _Search:
 
     def _best_of(self, conditions: Conditions) -> _Best | None:
         alone = self._contrast(conditions)
+        if len(self.before):
+            self._spared = self._spared_columns(alone, conditions)
         promise = self._strength(alone) - conditions.cost / 2
         leading = conditions.leading(promise)
         tried = [self._try(conditions, None)]
@@ -182,7 +187,9 @@ class _Search:
         # The tests are costly, so only the best of those that are large enough take them.
         contrast, _, merit = contrasted(conditions)
         large = np.flatnonzero(
-            self._is_growth(contrast) if self._has_grown else self._is_fall(contrast)
+            self._is_growth(contrast)
+            if self._has_grown
+            else self._is_fall(contrast) | self._is_one_of_few(contrast, conditions, other)
         )
         if not len(large):
             return None
@@ -238,6 +245,27 @@ class _Search:
             is_large = 1 - now.rate >= _CLEARLY_WORSE * (1 - rest.rate)
         is_large &= now.cases <= _LARGEST_SHARE * self._whole.now.cases
         return np.asarray(is_large)
+
+    def _is_one_of_few(
+        self, contrast: Contrast, conditions: Conditions, other: Conditions | None
+    ) -> Mask:
+        """Values that fell together, so that none stands out of its rest, while another of their
+        field was spared."""
+        if other is not None or not len(self.before):
+            return np.zeros(len(conditions.column), np.bool_)
+        share = contrast.extra_misses / (contrast.extra_misses + contrast.rest_extra_misses)
+        is_large = (share >= _ONE_OF_FEW) & (contrast.loss > contrast.rest_loss)
+        return np.asarray(
+            is_large & ~conditions.is_range & np.isin(conditions.column, self._spared)
+        )
+
+    def _spared_columns(self, contrast: Contrast, conditions: Conditions) -> Ints:
+        """Those in which a value clearly kept its rate while the rest fell."""
+        is_spared = contrast.rest_loss > _TIMES_THE_REST**2 * np.maximum(contrast.loss, 0)
+        is_spared &= contrast.part.now.cases >= (1 - _LARGEST_SHARE) * self._whole.now.cases
+        rest = Contrast(contrast.rest, self._whole, self._usual, self._standard)
+        is_spared &= rest.deviance / rest.spread - conditions.cost >= _LEAST_EVIDENCE
+        return np.unique(conditions.column[is_spared & ~conditions.is_range])
 
     def _is_growth(self, contrast: Contrast) -> Mask:
         part, whole = contrast.part, self._whole

@@ -45,9 +45,9 @@ def likeliest_start(
     if known is None:
         return int(starts[best] if found[best] > 0 else fall.start[0])
     is_near = np.abs(starts - known) <= 1
-    return (
-        int(starts[best]) if found[best] > found[is_near].max(initial=0) + _WORTH_MOVING else known
-    )
+    bar = evidence.bar(replace(fall, start=starts[[best]]))[0]
+    needed = max(found[is_near].max(initial=0) + _WORTH_MOVING, bar)
+    return int(starts[best]) if found[best] > needed else known
 
 
 def course_of(

@@ -170,11 +170,11 @@ class Evidence:
     def strength(self, falls: Falls) -> Floats:
         """By how much each fall's evidence passes its bar. Under 0 it proves nothing."""
         weighed = self.weigh(falls)
-        strength = self._evidence(falls, weighed) - self._bar(falls)
+        strength = self._evidence(falls, weighed) - self.bar(falls)
         if self.may_be_attacked and not self.single_look and (strength >= 0).any():
             for row in np.unique(falls.row[strength >= 0]).tolist():
                 own = np.flatnonzero((falls.row == row) & (strength >= 0))
-                left = self._without_attacks(falls[own], row) - self._bar(falls[own])
+                left = self._without_attacks(falls[own], row) - self.bar(falls[own])
                 strength[own] = np.minimum(strength[own], left)
         return strength
 
@@ -246,7 +246,7 @@ class Evidence:
         pooled = ratio(size * weighed.sample.rate + rest_size * expected, size + rest_size)
         apart = size * divergence(weighed.sample.rate, pooled)
         apart += rest_size * divergence(expected, pooled)
-        bar = self._bar(falls) * self.dispersion.factor(falls.row, HOUR)
+        bar = self.bar(falls) * self.dispersion.factor(falls.row, HOUR)
         return np.asarray((weighed.sample.rate < expected) & (apart >= bar))
 
     def with_mix_explained(self, falls: Falls, parts: Series, rows: Ints) -> Falls:
@@ -291,7 +291,8 @@ class Evidence:
     def _length(self, falls: Falls) -> Ints:
         return self.series.edges[falls.end] - self.series.edges[falls.start]
 
-    def _bar(self, falls: Falls) -> Floats:
+    def bar(self, falls: Falls) -> Floats:
+        """The evidence that proves each fall."""
         if self.single_look:
             return np.full(len(falls), _SINGLE_LOOK_BAR)
         chances = np.maximum(_MONTH / self._length(falls), 1) * self.rivals
@@ -322,7 +323,7 @@ class Evidence:
             least = self.series.weights.of(falls.row)
             is_far = odds(sample.rate) * _HEADROOM <= odds(weighed.target)
             is_far &= ~self._had_moved(falls)
-            is_allowed &= is_far | (sample.evidence(weighed.target, least) >= self._bar(falls))
+            is_allowed &= is_far | (sample.evidence(weighed.target, least) >= self.bar(falls))
         if self.form is Form.DROP:
             least = self.series.weights.of(falls.row)
             is_allowed &= sample.misses >= _FEWEST_MISSES * sample.weights(least).miss

@@ -263,7 +263,7 @@ class _Judging:
             fall = self._fall(incident.objective, row, start, proven, incident.usual_level)
             evidence = self._evidence(incident.objective)
             moved = likeliest_start(evidence, fall, int(scene.earliest[row]), known=start)
-            if moved != start and evidence.strength(replace(fall, start=np.array([moved])))[0] >= 0:
+            if moved != start:
                 start, incident = moved, replace(incident, since=scene.time_of(moved))
         for end in (max(course.end, start + 1), proven):
             measured = self.figures.measured(incident, row, start, end)
