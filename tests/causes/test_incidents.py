@@ -53,7 +53,8 @@ def test_an_incident_names_its_cause(open_engine, is_in, where):
     engine = play(open_engine(), cases(16, 500, failing(is_in, 12)), 0, 16, 16)
 
     # The slice may have a warning of its own before the whole's fall is proven.
-    assert (incidents := incidents_of(engine))
+    incidents = incidents_of(engine)
+    assert incidents
     for incident in incidents:
         (cause,) = incident["causes"]
         assert cause["where"] == where
