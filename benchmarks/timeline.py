@@ -24,7 +24,12 @@ from streameval.state.store import Store
 from tests.support.service import STREAMEVAL
 
 _PATHS = {"version": "value.version", "segments": {"shop": "value.shop"}}
-_EVALUATION = {"predictions": {"topic": "predictions"} | _PATHS, "labels": {"topic": "labels"}}
+_EVALUATION = {
+    "predictions": {"topic": "predictions"} | _PATHS,
+    "labels": {"topic": "labels"},
+    # Judging 200 parts would take most of the time, and stores nothing in the timeline.
+    "alerts": {"segments": False},
+}
 _START, _A_DAY, _WARM_DAYS = 19_000 * DAY, 20_000, 4
 _VERSIONS, _SHOPS = [("fraud", "1"), ("fraud", "2")], [str(number) for number in range(100)]
 _YEAR_OF_CLASSES = """
