@@ -107,7 +107,9 @@ class Judging:
         if self._judge is None or now <= self._passed:
             return self._judge is not None
         is_soon = now < self._passed + _IDLE_STEPS * self._policy.step
-        return self._has_looked and is_soon and self._is_calm and self._next_change > now
+        # The look at the last change may have been put off, as a batch could have gone on.
+        has_looked = self._has_looked and self._passed > self._saved.last_change_at
+        return has_looked and is_soon and self._is_calm and self._next_change > now
 
     def _skip_empty_days(self, now: int) -> None:
         """Once every wait is over and nothing is open, nothing happens until the next change."""

@@ -69,3 +69,10 @@ def test_an_incident_that_format_2_had_open_stays_the_same_one_and_then_recovers
         (ended,) = incidents(engine.restart().feed(*positives(21.5, 2, 0.95)), 23.5)
         assert (ended["id"], ended["ending"]) == (before.id, "recovered")
         assert ended["observed"] == pytest.approx(0.3, abs=0.05)
+
+
+def test_a_batch_of_labels_is_judged_a_step_after_it_pauses(engine_with):
+    engine, (predictions, labels) = engine_with(label_wait="2d", alerts=FLOOR), positives(0, 2, 0.5)
+    engine.feed(predictions, [label | {"at": 24 * HOUR + 1} for label in labels])
+    assert not incidents(engine, 24 + 30 / HOUR)
+    assert incidents(engine, 24 + 60 / HOUR)
