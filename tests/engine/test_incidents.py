@@ -76,3 +76,18 @@ def test_a_batch_of_labels_is_judged_a_step_after_it_pauses(engine_with):
     engine.feed(predictions, [label | {"at": 24 * HOUR + 1} for label in labels])
     assert not incidents(engine, 24 + 30 / HOUR)
     assert incidents(engine, 24 + 60 / HOUR)
+
+
+def test_a_fall_in_a_batch_is_judged_before_anything_is_learned_from_it(engine_with):
+    engine = engine_with(windows=["1m", "1d"], alerts=FLOOR | {"min_recall": None})
+    healthy, fallen = positives(0, 20, 0.9, per_hour=15), positives(20, 2, 0.1, per_hour=15)
+    engine.feed([*healthy[0], *fallen[0]]).advance(22 * HOUR).commit()
+    engine.feed(labels=[*healthy[1], *fallen[1]])
+    assert not incidents(engine, 22 + 3 / HOUR)
+    assert incidents(engine, 22.1)
+
+
+def test_predictions_from_before_all_that_is_held_are_judged_when_they_come(engine_with):
+    engine = engine_with(label_wait="9d", max_lateness="9d", alerts=FLOOR)
+    assert not incidents(engine.feed(*positives(72, 1, 0.9, per_hour=60)), 73)
+    assert incidents(engine.feed(*positives(60, 6, 0.3)), 73.1)

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from streameval.core.checks.band import Expectation
-from streameval.core.checks.check import WATCHES, Blackout, Incident, Policy, Rate, Watch
+from streameval.core.checks.check import NEVER, WATCHES, Blackout, Incident, Policy, Rate, Watch
 from streameval.core.checks.learning import Forecasts
 from streameval.core.checks.panel import Look, Panel, Statuses
 from streameval.core.checks.rates import RatePanel
@@ -56,6 +56,7 @@ class Judge:
         self._forecasts, self._last_look = forecasts, self.now
         self._changes, self._added = coming, 0
 
+        self._first = min(timeline.first_day, self.now, self._first_day_of(coming))
         edges = self._edges(timeline, of_parts=False)
         past = Cells.joined(timeline.over(edges))
         self._active = {*self._in_use(past, edges, legend), *np.unique(coming.model).tolist(), 0}
@@ -81,8 +82,9 @@ class Judge:
                 self._note([replace(incident, ending="removed", resolved_at=self.now)])
 
     def can_take(self, changes: Cells) -> bool:
-        """Whether its tables have a place for their versions."""
-        return self.now < self.until and self._active.issuperset(np.unique(changes.model).tolist())
+        """Whether its tables have a place for their versions and their times."""
+        has_place = self._active.issuperset(np.unique(changes.model).tolist())
+        return self.now < self.until and has_place and self._first <= self._first_day_of(changes)
 
     def advance(
         self,
@@ -103,7 +105,7 @@ class Judge:
             self._parts.admit([changes])
         if self._policy.single_look:
             self._seek(until)
-            self.now = until
+            self.now = self._last_look = until
             self._forecast()
             self._walk(until, until, self._panels)
         while self.now < until:
@@ -126,6 +128,11 @@ class Judge:
             if expectation and not (panel.of_parts or panel.watch.is_ceiling):
                 expectations.setdefault(panel.watch.rate, expectation)
         return statuses, expectations
+
+    def _first_day_of(self, changes: Cells) -> int:
+        """Predictions can be read long after they were made, and before any that is held."""
+        first = int(changes.made_at.min(initial=NEVER))
+        return floor(max(first, self.now - _MEMORY), DAY)
 
     def _in_use(self, past: Cells, edges: Ints, legend: Legend) -> set[int]:
         """The codes of the versions that were lately seen. One with a successor goes sooner."""
@@ -193,7 +200,8 @@ class Judge:
         """Gives each panel its forecast, and says when the next is to be learned."""
         panels = [panel for panel in self._panels if isinstance(panel, RatePanel)]
         coming = self._changes.take(slice(self._added, None))
-        return self._forecasts.supply(panels, self._look(self.now, self.now), coming)
+        look = self._look(self.now, self._last_look)
+        return self._forecasts.supply(panels, look, coming, self._policy.step)
 
     def _look(self, now: int, last_look: int) -> Look:
         oldest = self._wholes.edges[0]
@@ -229,9 +237,10 @@ class Judge:
             HOUR: _PARTS_HOURS if of_parts else HOURS_KEPT,
         }
         pasts[DAY] = _MEMORY if needs_first_weeks else _PARTS_MEMORY
-        first = min(timeline.first_day, now)
         pieces = [
-            timeline.edges(floor(max(now - past, first), length), now, length, of_parts=of_parts)
+            timeline.edges(
+                floor(max(now - past, self._first), length), now, length, of_parts=of_parts
+            )
             for length, past in pasts.items()
         ]
         coming = np.arange(ceil(now, step), ceil(self.until, step) + 1, step)

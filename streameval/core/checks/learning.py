@@ -44,7 +44,7 @@ class Forecasts:
     def __init__(self) -> None:
         self._lessons: dict[tuple[Rate, bool], _Lesson] = {}
 
-    def supply(self, panels: Sequence[RatePanel], look: Look, coming: Cells) -> int:
+    def supply(self, panels: Sequence[RatePanel], look: Look, coming: Cells, step: int) -> int:
         """Gives each panel its forecast, and says until when they all hold.
 
         `coming` are the changes that are to be judged next.
@@ -53,9 +53,12 @@ class Forecasts:
         for panel in panels:
             key, subjects = (panel.watch.rate, panel.of_parts), panel.subjects
             lesson = self._lessons.get(key)
-            if not (
-                lesson and look.now < lesson.until < NEVER and lesson.rows.keys() >= {*subjects}
-            ):
+            fits = lesson is not None and lesson.rows.keys() >= {*subjects}
+            if lesson and fits and look.last_look < look.now:
+                # A batch that is not judged yet may hold a fall, which must not become usual.
+                due = look.now + step
+                lesson = lesson if due <= lesson.until < NEVER else lesson._replace(until=due)
+            elif not (lesson and fits and look.now < lesson.until < NEVER):
                 lesson = self._lessons[key] = _learned(panel, look, lesson)
             rows = np.array([lesson.rows[subject] for subject in subjects])
             is_flipped = lesson.is_ceiling != panel.watch.is_ceiling
