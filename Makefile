@@ -13,7 +13,9 @@ export PATH := $(CURDIR)/.cache/tools/bin:$(PATH)
 demo: .venv/.package
 	$(BIN)/streameval demo $(ARGS)
 
+# Hundreds of tests start the command, which must not compile it anew where Python writes no bytecode.
 test: .venv/.dev
+	$(BIN)/python -m compileall -q streameval
 	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 quick: .venv/.dev
