@@ -78,7 +78,7 @@ def test_from_the_matrix_to_a_confusion_s_examples_and_to_a_class(show, page):
     expect(page.locator("#commonest tbody tr").first).to_contain_text("billing → other")
     page.get_by_label("Examples of billing taken for other").click()
     ids = [e["id"] for e in tickets() if (e["label"], e["queue"]) == ("billing", "other")]
-    expect(page.locator("#examples code")).to_have_text(ids[:-6:-1])
+    expect(page.locator("#examples tbody code")).to_have_text(ids[:-6:-1])
 
     page.locator("#classes").get_by_role("link", name="billing").click()
     expect(page.locator("h1")).to_contain_text(f"caught {row[1]} of {sum(row)} positives")
