@@ -21,6 +21,8 @@ _OWN = {"window_end_timestamp_seconds", "consumer_lag_records", "evaluation_info
 _OWN |= {"model_first_seen_timestamp_seconds"}
 # A job's counts hold no ids, so its comparisons are unpaired. test_checks.py has those.
 _OWN |= {metric.name for metric in COMPARISONS.metrics}
+# Bounds are widened for groups of outcomes, which a job tells by their step and not their second.
+_OWN |= {f"{r}_{end}" for r in ("recall", "precision") for end in ("lower", "upper", "sample_size")}
 
 
 @dataclass
@@ -82,6 +84,8 @@ def _numbers(scrape, left_out=frozenset()):
         for sample in scrape.samples
         if sample.name.startswith(PREFIX)
         and sample.name.removeprefix(PREFIX) not in _OWN | left_out
+        # It takes single events to see that a label or a correction is late.
+        and sample.labels.get("problem") != "labels_too_late"
     }
 
 
