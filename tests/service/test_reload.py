@@ -1,6 +1,7 @@
 """One process for many teams: reloads and faults reach only the evaluations that they concern."""
 
 import json
+import re
 import resource
 import shutil
 
@@ -59,7 +60,8 @@ def test_sighup_adds_changes_and_removes_and_a_bad_file_changes_nothing(topics, 
         assert service.reload() == "reloaded: added gone\n"
         scrape = await_confusion(service, (3, 0, 0, 0), evaluation="gone")
         assert scrape.value("config_last_reload_successful") == 1
-        assert service.log.count("kept: 0 events remembered") == service.log.count("kept: ") - 1
+        assert re.findall(r"kept: (\d+) events remembered", service.log) == ["0"]
+        assert service.log.count("kept: reading") == 1
         assert service.stop() == 0
 
 
