@@ -57,7 +57,8 @@ def test_only_an_incident_puts_a_rate_below_its_floor(site, page, reports):
 def test_an_incident_names_its_start_and_leads_to_its_segment(site, page, reports):
     site.show(page, reports[2])
     expect(page.locator("#incidents h2")).to_contain_text(f"Recall of xgb 1 for shop = {SHOP} is")
-    expect(page.locator("#incidents time").first).to_contain_text("13:")
+    # The shop's last outcome before 13:00 was a miss too.
+    expect(page.locator("#incidents time").first).to_have_text("12:55")
     expect(page.locator("#past-incidents li")).to_contain_text("It recovered.")
     page.locator("#incidents a").click()
     expect(page.locator("#post-mortem h2")).to_contain_text(f"for shop = {SHOP} is")
