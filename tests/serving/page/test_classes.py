@@ -62,6 +62,8 @@ def show(request, site, page, tmp_path):
 
 def test_from_the_matrix_to_a_confusion_s_examples_and_to_a_class(show, page):
     show(routing())
+    # A report opens on its whole period, and only a window has other thresholds.
+    page.goto(page.url.partition("?")[0] + "?window=1h")
     counted, support = cells(tickets()), Counter(event["label"] for event in tickets())
     right = sum(counted[name, name] for name in QUEUES)
     expect(page.locator("h1")).to_contain_text(f"right class for {right / 600:.1%} of 600 outcomes")

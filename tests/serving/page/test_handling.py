@@ -85,8 +85,8 @@ def test_the_focus_the_scroll_position_and_the_search_follow_the_view(site, page
     assert scrolled > 500
     page.keyboard.press("Enter")
     expect(page.locator("#narrowing")).to_be_visible()
-    page.keyboard.press("Tab")
-    expect(page.get_by_role("link", name="Show the whole model")).to_be_focused()
+    expect(page.locator("main")).to_be_focused()
+    assert page.evaluate("scrollY") == 0
     page.go_back()
     expect(link).to_be_focused()
     assert page.evaluate("scrollY") == scrolled
