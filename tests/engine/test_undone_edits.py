@@ -77,11 +77,12 @@ class Stream:
 
 
 def gauges(scrape):
-    """Less the counters and the one problem that rightly remember what an edit rejected."""
+    """Less the counters and the problems that rightly remember what an edit turned away."""
+    remembering = ("many_rejections", "labels_too_late")
     return {
         (sample.name, *sorted(sample.labels.items())): sample.value
         for sample in scrape.samples
-        if not sample.name.endswith("_total") and sample.labels.get("problem") != "many_rejections"
+        if not sample.name.endswith("_total") and sample.labels.get("problem") not in remembering
     }
 
 
