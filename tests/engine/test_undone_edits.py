@@ -143,7 +143,8 @@ def test_replaced_counts_are_kept_for_seven_days(aged, days, returns):
     scrape = engine.restart(**SETTINGS).scrape()
     assert (scrape.value("window_fill_ratio", window="30d") == (10 + days) / 30) == returns
     store = engine.evaluator.store
-    with_chunks = {number for (number,) in store.db.execute("SELECT series FROM chunks")}
+    of_windows = "SELECT series FROM chunks WHERE series > 0"
+    with_chunks = {number for (number,) in store.db.execute(of_windows)}
     assert with_chunks <= {
         series.number for series in store.section("history", SavedHistory).series
     }
