@@ -113,7 +113,7 @@ class Reader:
         elif path.name == "prometheus.yml":
             run(require("promtool"), "check", "config", path)
         elif path.name == "rollout.yaml":
-            check_rollout(YAML(typ="safe").load(text)["steps"][-1]["analysis"])
+            check_rollout(YAML(typ="safe", pure=True).load(text)["steps"][-1]["analysis"])
         elif path.name == "streameval.yaml":  # A folder's page checks it, once it is whole.
             streameval("check", "--config", path)
             if self.service:
@@ -172,13 +172,13 @@ class Reader:
         """Only the evaluations of a file or a folder, on this broker."""
         evaluations = {}
         for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-            evaluations |= YAML(typ="safe").load(file).get("evaluations", {})
+            evaluations |= YAML(typ="safe", pure=True).load(file).get("evaluations", {})
         return {"kafka": {"bootstrap_servers": broker}, "evaluations": evaluations}
 
 
 def check_rollout(analysis):
     """Argo is not run, so the step is held against the template that it names."""
-    template = YAML(typ="safe").load(ROOT / "deploy/argo/analysis-template.yaml")
+    template = YAML(typ="safe", pure=True).load(ROOT / "deploy/argo/analysis-template.yaml")
     assert analysis["templates"] == [{"templateName": template["metadata"]["name"]}]
     given, taken = {each["name"] for each in analysis["args"]}, template["spec"]["args"]
     assert {each["name"] for each in taken if "value" not in each} <= given
