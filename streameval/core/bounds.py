@@ -10,8 +10,8 @@ Z_95 = 1.959963984540054
 
 
 def ratio(numerator: Array | float, denominator: Array | float) -> Floats:
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return np.where(denominator > 0, np.divide(numerator, denominator), np.nan)
+    """NaN where the denominator is not positive."""
+    return np.asarray(numerator / np.where(denominator > 0, denominator, np.nan))
 
 
 def wilson(share: Floats, sample_size: Floats, z: float = Z_95) -> tuple[Floats, Floats]:

@@ -15,8 +15,12 @@ class _Codec(threading.local):
     """Each thread's zstd contexts. They are too large to keep a pair for every window."""
 
     def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+        self._compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
         self.decompress = zstandard.ZstdDecompressor().decompress
+
+    def compress(self, data: bytes) -> bytes:
+        # The frame that zstandard returns holds on to as much memory as the data had.
+        return memoryview(self._compressor.compress(data)).tobytes()
 
 
 _CODEC = _Codec()

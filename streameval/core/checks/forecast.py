@@ -18,7 +18,7 @@ _BURSTS_LAST = 5 * MINUTE
 """What strays within this time is taken for bursts, and what strays more slowly for wandering."""
 _SURGE = 2
 """The multiple of a period's typical outcomes from which its bursts are taken to grow with it."""
-_WANDER_SHARE = 0.6
+_WANDER_SHARE = 0.5
 """The estimate takes log odds to be linear, which overstates a wide wandering by about this."""
 _MOST_IN_AN_INCIDENT = 4
 """In variances: two standard deviations."""

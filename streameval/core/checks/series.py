@@ -18,8 +18,13 @@ _CLEARLY_BETTER = 3.0
 """Standard errors by which a version must beat its forerunners to be held to its own level."""
 
 
+def _inside(share: Floats | float) -> Floats:
+    """Kept off 0 and 1, whose odds have no logarithm."""
+    return np.asarray(np.minimum(np.maximum(share, TINY), 1 - TINY))
+
+
 def odds(share: Floats | float) -> Floats:
-    share = np.minimum(np.maximum(share, TINY), 1 - TINY)
+    share = _inside(share)
     return np.asarray(share / (1 - share))
 
 
@@ -29,7 +34,7 @@ def share_of(odds: Floats | float) -> Floats:
 
 def divergence(observed: Floats, rate: Floats) -> Floats:
     """The Kullback-Leibler divergence: the evidence against `rate` in each outcome."""
-    observed, rate = np.clip(observed, TINY, 1 - TINY), np.clip(rate, TINY, 1 - TINY)
+    observed, rate = _inside(observed), _inside(rate)
     hits, misses = np.log(observed / rate), np.log((1 - observed) / (1 - rate))
     return np.asarray(observed * hits + (1 - observed) * misses)
 
@@ -169,9 +174,10 @@ def running(steps: Floats) -> Floats:
 
 def between(totals: Floats, rows: Array | int, start: Array | int, end: Array | int) -> Floats:
     """The sums of some periods, from their `running` totals."""
-    flat, first = totals.reshape(len(totals), -1), rows * totals.shape[2]
-    last, first = np.broadcast_arrays(first + end, first + start)
-    return np.asarray(flat.take(last, axis=1) - flat.take(first, axis=1))
+    flat, length = totals.reshape(len(totals), -1), end - start
+    # By way of the length, both places have the shape of all three arguments.
+    first = rows * totals.shape[2] + end - length
+    return np.asarray(flat.take(first + length, axis=1) - flat.take(first, axis=1))
 
 
 class Usual(NamedTuple):
