@@ -115,6 +115,16 @@ class _Judging:
             count, share = _share(self.own, row, start, end)
             return (count >= _FEWEST_IN_A_HALF) & (share >= target)
 
+        def was_stuck(days: int) -> Array:
+            """Earlier days are held in longer steps: those inside the period, or at either end."""
+            first = scene.edges.searchsorted(scene.edges[start] - days * DAY).clip(1)
+            last = scene.edges.searchsorted(scene.edges[end] - days * DAY, side="right") - 1
+            inside = is_stuck(row, first, np.maximum(last, first))
+            last = last.clip(0)
+            return np.asarray(
+                inside | is_stuck(row, first - 1, first) | is_stuck(row, last, last + 1)
+            )
+
         count, share = _share(self.own, row, start, end)
         # A mean of length m leaves the commonest score a share of at most (1 + m) / 2.
         is_proven = count * divergence((1 + share) / 2, (1 + usual) / 2) >= _BAR
@@ -122,13 +132,7 @@ class _Judging:
         middle = (start + end) // 2
         is_proven &= is_stuck(row, start, middle) & is_stuck(row, middle, end)
         # A health check can be all of every night's traffic.
-        earlier = [
-            is_stuck(
-                row, *(scene.edges.searchsorted(scene.edges[e] - days * DAY) for e in (start, end))
-            )
-            for days in (1, 2)
-        ]
-        is_proven &= ~(earlier[0] & earlier[1])
+        is_proven &= ~(was_stuck(1) & was_stuck(2))
         if not (subject := scene.subjects[row]).is_whole:
             whole = scene.row_of[Subject(subject.model, subject.version)]
             rest = between(self.own, whole, start, end) - between(self.own, row, start, end)
