@@ -91,6 +91,7 @@ groups:
         {{- range query (printf $last "sample_size" $of) }} (n = {{ printf "%.0f" .Value }}){{ end }}
         {{- range query (printf $last "since_timestamp_seconds" $of) }} since {{ (toTime .Value).Format "2006-01-02 15:04 MST" }}{{ end }}
         {{- range query (printf $last "target" $of) }}, {{ if gt $observed .Value }}above{{ else }}below{{ end }} {{ printf (or (and (gt .Value 0.0) (lt .Value 0.01) "%.2g") "%.3f") .Value }}{{ end }}
+        {{- range query (printf $last "usual" $of) }}. It is usually {{ printf (or (and (gt .Value 0.0) (lt .Value 0.01) "%.2g") "%.3f") .Value }}{{ end }}
         {{- if $labels.worsenings }}. It has got clearly worse{{ end }}
         {{- range query (printf "topk(1, streameval_check_cause_info%s)" $of) }}
         {{- if eq .Labels.kind "everywhere" }}. No one slice explains it{{ else }}. Look first at {{ .Labels.cause }}{{ end }}{{ end }}

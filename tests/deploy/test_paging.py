@@ -103,7 +103,7 @@ def test_a_small_segments_fall_is_one_notification_whatever_else_goes_wrong(brok
         notes = alert["annotations"]
         assert (alert["labels"]["segment_value"], alert["labels"]["team"]) == (SHOP, "<i>risk</i>")
         assert notes["summary"].startswith(f"Recall of fraud for shop = {SHOP} is 0.")
-        since = re.search(r"since (.*) UTC, below 0\.", notes["summary"])[1]
+        since = re.search(r"since (.*) UTC, below 0\.\d+\. It is usually 0\.", notes["summary"])[1]
         assert datetime.fromisoformat(f"{since}Z").timestamp() == pytest.approx(began, abs=HOUR)
         assert fetch(notes["page_url"])[0] == 200
         assert 'id="segment"' in fetch(notes["runbook_url"])[1]

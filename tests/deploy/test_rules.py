@@ -265,7 +265,7 @@ def test_a_missing_topic_is_an_alert_of_its_own_evaluation_with_its_tags(tmp_pat
 def test_a_notification_says_what_where_and_since_when(tmp_path, url, base, minute):
     annotations = {
         "summary": 'Recall of xgb 7 for shop = a&b "{{ 1 }}" %s <é> is 0.312 (n = 160) '
-        "since 2023-11-14 22:13 UTC, below 0.870",
+        "since 2023-11-14 22:13 UTC, below 0.870. It is usually 0.920",
         "page_url": f"{base}/?evaluation=fraud&model=xgb&version=7&segment=shop"
         "&segment_value=a%26b+%22%7B%7B+1+%7D%7D%22+%25s+%3C%C3%A9%3E"
         "&check=max_recall_drop&since=1700000000",
@@ -278,7 +278,8 @@ def test_a_notification_says_what_where_and_since_when(tmp_path, url, base, minu
         "alertname": "StreamevalSegmentFailing",
         "exp_alerts": expected,
     }
-    series = replica(verdicts=[(SEGMENT, during(2)), (FLOOR, during(2))], away=during(5), url=url)
+    verdicts = [(SEGMENT, during(2), {"usual": 0.92}), (FLOOR, during(2))]
+    series = replica(verdicts=verdicts, away=during(5), url=url)
     check_rules(tmp_path, series, alerts=[alert])
 
 

@@ -50,6 +50,7 @@ def test_nested_events_with_twenty_features_and_odd_names(seed):
     assert (found["positive"], found["negative"]) == (["confirmed_fraud"], ["not_fraud"])
     assert (found.guesses, found.missing, found.notes) == (set(), set(), [])
     assert "# entity: value.hdr.user_id" in found.text
+    assert "# fields: value.fv" in found.text
     assert not any(case.id in found.text or case.user in found.text for case in made)
 
 

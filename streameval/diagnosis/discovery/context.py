@@ -22,6 +22,8 @@ _MOST_VALUES = 30
 """Of a model, a version or a segment. Each value has series of its own."""
 _LONGEST_WAIT_DAYS = 365
 _SEGMENTS, _FURTHER_SEGMENTS = 3, 5
+_FEWEST_FEATURES = 5
+"""An object with fewer values is likelier a header or a model's description."""
 
 
 def choices(
@@ -52,6 +54,7 @@ def choices(
     of_model = list(_model_and_version(few, model))
     yield from of_model
     yield from _segments([c for c in few if all(c.path != one.value for one in of_model)])
+    yield from _fields(free)
     yield from _hints(free, is_binary=all(choice.key != "task" for choice in chosen))
 
 
@@ -150,6 +153,24 @@ def _segments(few: Sequence[Column]) -> Iterator[Choice]:
         basis = Basis.FOUND if rank < _SEGMENTS else Basis.OPTIONAL
         why = f"It has {len(column.counts)} values, and each gets its own precision and recall."
         yield Choice(f"predictions.segments.{name}", column.path, basis, why)
+
+
+def _fields(free: Sequence[Column]) -> Iterator[Choice]:
+    """The object of the model's inputs. It is only offered, since they can be personal data."""
+
+    def has_secret(column: Column) -> bool:
+        return any(names.SECRET & {*names.words_of(str(key))} for key in column.present[0])
+
+    objects = [c for c in free if all(isinstance(value, dict) for value in c.present)]
+    objects = [c for c in objects if len(c.present[0]) >= _FEWEST_FEATURES and not has_secret(c)]
+    objects = [c for c in objects if c.path not in ("value", "key", "headers")]
+    objects.sort(key=lambda column: (not column.is_named(names.INPUT), -len(column.present[0])))
+    for column in objects[:1]:
+        why = (
+            "If these are what the model saw, each incident names its cause among them. "
+            "Their values are then stored, and appear in notifications."
+        )
+        yield Choice("predictions.fields", column.path, Basis.OPTIONAL, why)
 
 
 def _hints(free: Sequence[Column], *, is_binary: bool) -> Iterator[Choice]:

@@ -43,10 +43,12 @@ def _follows(report: Report) -> Samples:
     return [(*_labels(report, *check), int(key in followers)) for check, key in by_check.items()]
 
 
-def _while_failing(name: str, help: str, read: Callable[[Incident], float]) -> Metric[Report]:
+def _while_failing(
+    name: str, help: str, read: Callable[[Incident], float | None]
+) -> Metric[Report]:
     def samples(report: Report) -> Samples:
-        by_check = {(each.subject, each.objective): each for each in report.verdicts.open}
-        return [(*_labels(report, *check), read(each)) for check, each in by_check.items()]
+        values = {(each.subject, each.objective): read(each) for each in report.verdicts.open}
+        return [(*_labels(report, *check), v) for check, v in values.items() if v is not None]
 
     return Metric(name, help, samples, _LABELS, minimal=True, tagged=True)
 
@@ -58,7 +60,7 @@ VERDICTS = Section[Report](
         Metric(
             "check_failing",
             "1 while the check has an open incident, else 0. For a segment value or a class, "
-            "there only while 1. This and the next six have the evaluation's tags too.",
+            "there only while 1. This and the next seven have the evaluation's tags too.",
             _failing,
             _LABELS,
             tagged=True,
@@ -73,6 +75,11 @@ VERDICTS = Section[Report](
             "check_target",
             "While a check fails, its bound, or the worst rate that its limit allows.",
             lambda incident: incident.target,
+        ),
+        _while_failing(
+            "check_usual",
+            "While a check fails, the rate that was expected, if there is a healthy past.",
+            lambda incident: incident.usual,
         ),
         _while_failing(
             "check_sample_size",
