@@ -44,7 +44,8 @@ def _arrivals(rng, day):
 
 
 def memory_by_day(days):
-    rng = np.random.default_rng(0)
+    """The mean of the week up to every 36th day, since the allocator makes single days differ."""
+    rng, memory = np.random.default_rng(0), []
     with tempfile.TemporaryDirectory() as folder, closing(Store(Path(folder))) as store:
         evaluator = Evaluator(parse_config(CONFIG), "fraud", store, EventJoin)
         for day in range(1, days + 1):
@@ -52,8 +53,9 @@ def memory_by_day(days):
             evaluator.advance(_START + day * DAY)
             evaluator.commit()
             cells = sum(len(counts.cells) for counts in evaluator.report().counts)
+            memory.append(own_memory())
             if day % _FIRST_DAY_MEASURED == 0:
-                yield day, own_memory(), cells
+                yield day, np.mean(memory[-7:]), cells
 
 
 def main():

@@ -116,14 +116,12 @@ class _Judging:
             return (count >= _FEWEST_IN_A_HALF) & (share >= target)
 
         def was_stuck(days: int) -> Array:
-            """Earlier days are held in longer steps: those inside the period, or at either end."""
-            first = scene.edges.searchsorted(scene.edges[start] - days * DAY).clip(1)
+            """Earlier days are held in hours: those inside the period, or one beside its ends."""
+            first = scene.edges.searchsorted(scene.edges[start] - days * DAY)
             last = scene.edges.searchsorted(scene.edges[end] - days * DAY, side="right") - 1
-            inside = is_stuck(row, first, np.maximum(last, first))
-            last = last.clip(0)
-            return np.asarray(
-                inside | is_stuck(row, first - 1, first) | is_stuck(row, last, last + 1)
-            )
+            beside = np.array([first - 1, first, last - 1, last]).clip(0, scene.steps - 1)
+            is_inside = is_stuck(row, first, np.maximum(last, first))
+            return np.asarray((is_inside | is_stuck(row, beside, beside + 1).any(0)) & (last > 0))
 
         count, share = _share(self.own, row, start, end)
         # A mean of length m leaves the commonest score a share of at most (1 + m) / 2.
