@@ -4,18 +4,18 @@ JOBS ?= 3
 BIN := .venv/bin
 EXTRAS := dev,confluent
 LOWEST ?= .cache/lowest
-QUICK := --quick --numprocesses $(JOBS) -rfE
+QUICK := --quick --numprocesses 2 --dist worksteal -rfE
 # Tools that .ci/run installs inside the checkout.
 export PATH := $(CURDIR)/.cache/tools/bin:$(PATH)
+# Hundreds of tests start the command, which must not compile every module anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test quick lowest lint generated benchmark
 
 demo: .venv/.package
 	$(BIN)/streameval demo $(ARGS)
 
-# Hundreds of tests start the command, which must not compile it anew where Python writes no bytecode.
 test: .venv/.dev
-	$(BIN)/python -m compileall -q streameval
 	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 quick: .venv/.dev

@@ -4,8 +4,6 @@ import pytest
 
 from tests.support.programs import unavailable
 
-QUICK_SEEDS = 3
-
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="skip tests that need an outside program")
@@ -25,7 +23,7 @@ def pytest_runtest_setup(item):
     if item.config.getoption("quick") and item.name.endswith("_outside_the_checkout"):
         pytest.skip("needs pip and a package index")
     seed = item.callspec.params.get("seed", 0) if hasattr(item, "callspec") else 0
-    if item.config.getoption("quick") and seed >= QUICK_SEEDS:
+    if item.config.getoption("quick") and seed:
         pytest.skip("further seeds are for the whole suite")
 
 
