@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streameval.core.comparison.differences import Evidence, Verdict, verdicts
+from streameval.core.comparison.differences import ComparedOutcomes, Verdict, verdicts
 from streameval.core.comparison.tables import Table
 from streameval.core.confusion import TP, Confusion
 
@@ -100,7 +100,7 @@ def simulate(rng, design, gains, batches, runs, window=None):
                 )
             )
         tables = Table(ACTUAL, BY_BASELINE, old[0]), Table(ACTUAL, BY_CANDIDATE, new[0])
-        evidence = Evidence(*tables, design.paired, np.fmax(old[1], new[1]))
+        evidence = ComparedOutcomes(*tables, design.paired, np.fmax(old[1], new[1]))
         found.append(verdicts(evidence.differences(METRICS).values(), MARGIN))
     return np.concatenate(found)
 
@@ -132,7 +132,7 @@ def wrong_share_with_classes(rng, paired, runs):
             Table(actual, (actual + 1 - right) % 10, np.array([counts] * 3, float), binary=False)
             for right, counts in ((old_right, old), (new_right, old if paired else new))
         )
-        differences = Evidence(*tables, paired).differences(["accuracy", "recall"])
+        differences = ComparedOutcomes(*tables, paired).differences(["accuracy", "recall"])
         wrong.append((verdicts(differences.values(), MARGIN) != Verdict.UNDECIDED).any(axis=1))
     return np.mean(wrong)
 

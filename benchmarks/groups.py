@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from streameval.core.aggregates.groups import Grouping, blocks_of
-from streameval.core.comparison.differences import Blocks, Evidence, Verdict, verdicts
+from streameval.core.comparison.differences import Blocks, ComparedOutcomes, Verdict, verdicts
 from streameval.core.comparison.tables import Table
 from streameval.core.confusion import Confusion
 from streameval.core.events import fingerprint
@@ -61,8 +61,8 @@ def verdict(time, entity, actual, old, new, arm, metrics=("recall",)):
     has_few = len(np.unique(groupings[0].of_candidate)) < 2 * FEWEST_BLOCKS
     for grouping, block in blocks_of(time, entity, np.arange(len(time))):
         groupings += [blocked(block)] if has_few or grouping == Grouping.ENTITY else []
-    evidence = Evidence(*groupings[0][:2], arm is None, 0, groupings)
-    plain = Evidence(*groupings[0][:2], arm is None)
+    evidence = ComparedOutcomes(*groupings[0][:2], arm is None, 0, groupings)
+    plain = ComparedOutcomes(*groupings[0][:2], arm is None)
     return [int(verdicts(each.differences(metrics).values(), MARGIN)) for each in (evidence, plain)]
 
 

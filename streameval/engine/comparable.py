@@ -11,7 +11,7 @@ from streameval.core.aggregates.base import InProduction
 from streameval.core.aggregates.comparisons import PairBlocks, Pairs, Periods
 from streameval.core.aggregates.groups import Grouping, Groups
 from streameval.core.checks.check import Blackout
-from streameval.core.comparison.differences import Blocks, Evidence
+from streameval.core.comparison.differences import Blocks, ComparedOutcomes
 from streameval.core.comparison.periods import Span, balance, shared_periods
 from streameval.core.comparison.tables import Table
 from streameval.core.confusion import TP
@@ -45,7 +45,7 @@ class Comparable:
         return self._pairs is not None
 
     @cached_property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> ComparedOutcomes:
         blocks, is_whole = self._by_period
         tables = blocks.baseline, blocks.candidate
         if self._pairs is not None and is_whole:
@@ -55,7 +55,7 @@ class Comparable:
         groupings = [blocks, *self._by_hash(Grouping.ENTITY)]
         if len(np.unique(blocks.of_candidate)) < 2 * FEWEST_BLOCKS:
             groupings += self._by_hash(Grouping.INSTANT)
-        return Evidence(*tables, self.paired, self._hidden_weight, groupings)
+        return ComparedOutcomes(*tables, self.paired, self._hidden_weight, groupings)
 
     @property
     def leaves_periods_out(self) -> bool:
@@ -63,7 +63,7 @@ class Comparable:
 
     @property
     def spans(self) -> list[Span]:
-        return [Span(view.subject.first_seen, view.subject.last_seen) for view in self._views]
+        return [Span(view.subject.first_seen, view.subject.last_seen) for view in self.views]
 
     @cached_property
     def shared_periods(self) -> range:
@@ -89,19 +89,19 @@ class Comparable:
 
     def counts(self, kind: type[Decided]) -> list[Counts[Decided]]:
         """Those that judge both versions as production does, the longest history first."""
-        production, names = self._report.settings.production, [v.subject.name for v in self._views]
+        production, names = self.report.settings.production, [v.subject.name for v in self.views]
         return [
             counts
-            for counts in self._report.find_all(kind, None)
+            for counts in self.report.find_all(kind, None)
             if all(counts.aggregate.production.agrees(production, name) for name in names)
         ]
 
     @property
-    def _report(self) -> Report:
+    def report(self) -> Report:
         return self.candidate.report
 
     @property
-    def _views(self) -> tuple[View, View]:
+    def views(self) -> tuple[View, View]:
         return self.baseline, self.candidate
 
     @cached_property
@@ -118,7 +118,7 @@ class Comparable:
             )
         else:
             length = self._finest(Periods).aggregate.period
-            old, new = (self._periods_of(view, self.shared_periods) for view in self._views)
+            old, new = (self._periods_of(view, self.shared_periods) for view in self.views)
             periods, tables = [old[0], new[0]], (old[1], new[1])
         sound = [self._is_sound(own * length, (own + 1) * length) for own in periods]
         periods = [own[kept] for own, kept in zip(periods, sound, strict=True)]
@@ -138,7 +138,7 @@ class Comparable:
             block, *tables = counts.aggregate.blocks(counts.cells, anchor.codes[0], grouping)
             yield Blocks(*self._in_order(*tables), block, block)
             return
-        found = (view.find(Groups) for view in self._views)
+        found = (view.find(Groups) for view in self.views)
         old, new = (counts.aggregate.table(counts.cells, grouping) for counts in found)
         yield Blocks(old[1], new[1], old[0], new[0])
 
@@ -148,13 +148,13 @@ class Comparable:
 
     def _finest(self, kind: type[Dated]) -> Counts[Dated]:
         """The counts with the shortest periods that reach back to when the later one began."""
-        age = (self._report.watermark or 0) - max(span.first for span in self.spans)
+        age = (self.report.watermark or 0) - max(span.first for span in self.spans)
         reaching = (c for c in self.counts(kind) if age < (c.aggregate.reach or np.inf))
         return min(reaching, key=lambda counts: counts.aggregate.period)
 
     def _is_sound(self, starts: Ints, ends: Ints) -> Mask:
         """For periods of predictions. Rows with no times lie in none."""
-        report, is_sound = self._report, np.ones(len(starts), np.bool_)
+        report, is_sound = self.report, np.ones(len(starts), np.bool_)
         blackouts = [Blackout(period.start, period.end) for period in report.settings.exclude]
         blackouts += [fault.blackout for fault in report.verdicts.faults if fault.until is not None]
         for blackout in blackouts if report.watermark is not None else ():
@@ -163,7 +163,7 @@ class Comparable:
 
     @cached_property
     def _unanswered(self) -> tuple[Cells, Mask]:
-        report, timeline = self._report, self._report.timeline
+        report, timeline = self.report, self.report.timeline
         since = max(span.first for span in self.spans)
         if length := report.lengths[self.candidate.window]:
             delay = report.labelling.usual_delay if report.labelling else 0
@@ -178,15 +178,15 @@ class Comparable:
 
     @cached_property
     def _hidden_weight(self) -> float:
-        if not (self._report.settings.weighted and self.candidate.is_binary):
+        if not (self.report.settings.weighted and self.candidate.is_binary):
             return 0
-        return float(np.fmax(*(view.production.weighted_sum(TP).heaviest for view in self._views)))
+        return float(np.fmax(*(view.production.weighted_sum(TP).heaviest for view in self.views)))
 
     @cached_property
     def _anchor_and_partner(self) -> Sequence[ModelVersion]:
-        ranking = self._report.settings.ranking
+        ranking = self.report.settings.ranking
         assert ranking is not None
-        return sorted((view.subject for view in self._views), key=lambda m: ranking.key(m.name))
+        return sorted((view.subject for view in self.views), key=lambda m: ranking.key(m.name))
 
     def _in_order(self, of_anchor: Table, of_partner: Table) -> tuple[Table, Table]:
         """The baseline's and then the candidate's."""
@@ -197,9 +197,9 @@ class Comparable:
     def _pairs(self) -> Counts[Pairs] | None:
         anchor, partner = self._anchor_and_partner
         whole = next(c for c in self.counts(Periods) if c.aggregate.reach is None)
-        fewer = min(whole.of(view.subject).cells.sums[COUNT].sum() for view in self._views)
+        fewer = min(whole.of(view.subject).cells.sums[COUNT].sum() for view in self.views)
         for counts in (counts.of(partner) for counts in self.counts(Pairs)):
             shared = counts.aggregate.tables(counts.cells, anchor.codes[0])[0].count
-            if shared > fewer / 2 or self._report.models_are_columns:
+            if shared > fewer / 2 or self.report.models_are_columns:
                 return counts
         return None

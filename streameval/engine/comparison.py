@@ -11,8 +11,8 @@ from streameval.core.aggregates.paired_scores import PairedScores
 from streameval.core.comparison.differences import (
     FEWEST_OUTCOMES,
     RISK,
+    ComparedOutcomes,
     Difference,
-    Evidence,
     Verdict,
     growth_to_decide,
     verdicts,
@@ -96,12 +96,12 @@ class Comparison:
         return Comparable(self.baseline, self.candidate)
 
     @property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> ComparedOutcomes:
         return self.shared.evidence
 
     @property
     def is_binary(self) -> bool:
-        return self._report.settings.task == "binary"
+        return self.shared.report.settings.task == "binary"
 
     @property
     def paired(self) -> bool:
@@ -109,7 +109,7 @@ class Comparison:
 
     @cached_property
     def differences(self) -> dict[MetricName, Difference]:
-        return self.evidence.differences(self._report.settings.compared_metrics)
+        return self.evidence.differences(self.shared.report.settings.compared_metrics)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -125,7 +125,7 @@ class Comparison:
     @cached_property
     def _lack_of_evidence(self) -> str | None:
         # Biased labels only flatter a rate, so checks go on. But they favour the model that acts.
-        problems = problems_of(self._report)
+        problems = problems_of(self.shared.report)
         if unsafe := [p.name for p in problems if p.unsafe or p.name == "label_coverage_biased"]:
             return f"the data has a problem, {unsafe[0]}"
         if not self.paired and not self.shared.shared_periods:
@@ -141,8 +141,8 @@ class Comparison:
         """What the bounds take for granted, where the outcomes cannot show whether it holds."""
         if self.evidence.can_show_groups or self.evidence.outcomes < FEWEST_OUTCOMES:
             return None
-        spell = self._report.settings.spell
-        lacks = "have no times" if self._report.watermark is None else "span too little time"
+        spell = self.shared.report.settings.spell
+        lacks = "have no times" if self.shared.report.watermark is None else "span too little time"
         return (
             f"The outcomes {lacks}, so they are assumed to be independent. If one user or event "
             f"has many, name it with {spell('predictions.entity')}."
@@ -161,7 +161,7 @@ class Comparison:
 
         Several classes are judged by accuracy, and only when paired. None if none is judged.
         """
-        if self.obstacle or not (self._report.segments and (self.paired or self.is_binary)):
+        if self.obstacle or not (self.shared.report.segments and (self.paired or self.is_binary)):
             return None
         metrics: Sequence[MetricName] = [*self.differences] if self.is_binary else ["accuracy"]
         segments, found = list(self._segment_evidence()), []
@@ -178,14 +178,14 @@ class Comparison:
 
         If they are paired, it is of the ids that both scored.
         """
-        old, new = self._views
+        old, new = self.shared.views
         if not (new.has_scores and self.is_binary) or self._lack_of_evidence:
             return None
         if self.paired:
             counts = self.shared.counts(PairedScores)[0].of(new.subject)
             return counts.aggregate.at_volume_of(counts.cells, rival=old.subject.codes[0])
         histogram = new.scores.histogram
-        if self._report.joined_here:
+        if self.shared.report.joined_here:
             # Unlabelled predictions count too: they are as much work for whoever reviews them.
             made = new.find(Activity)
             edges, wanted = made.aggregate.grid.bins.edges, old.made.flagged_ratio
@@ -195,14 +195,6 @@ class Comparison:
             mass = histogram.weights.sum(axis=0)
         sweep = Sweep(edges, share_above(mass), histogram.at(edges.tolist()).recall)
         return same_volume(sweep, wanted, float(old.production.recall))
-
-    @property
-    def _report(self) -> Report:
-        return self.candidate.report
-
-    @property
-    def _views(self) -> tuple[View, View]:
-        return self.baseline, self.candidate
 
     @cached_property
     def _by_bounds(self) -> Verdict:
@@ -216,7 +208,7 @@ class Comparison:
         if self._by_bounds == Verdict.UNDECIDED:
             return None
         is_worse = self._by_bounds == Verdict.WORSE
-        winner, other = self._views if is_worse else self._views[::-1]
+        winner, other = self.shared.views if is_worse else self.shared.views[::-1]
         if not (skipped := self.shared.unanswered(winner)):
             return None
         table, moved = self.evidence.baseline if is_worse else self.evidence.candidate, []
@@ -233,14 +225,14 @@ class Comparison:
         name = label_of(winner.subject.name)
         return f"{name} gave no usable answer for {skipped:,.0f} cases, which could change it"
 
-    def _segment_evidence(self) -> Iterator[tuple[str, list[str], Evidence]]:
+    def _segment_evidence(self) -> Iterator[tuple[str, list[str], ComparedOutcomes]]:
         """Unpaired, a segment's counts are of the whole window."""
-        for name, segment in self._report.segments.items():
+        for name, segment in self.shared.report.segments.items():
             if self.paired:
                 values = [*segment.values]
                 old, new = self.shared.segment_tables(segment.number, [*segment.values.values()])
             else:
-                own = [view.segments[name] for view in self._views]
+                own = [view.segments[name] for view in self.shared.views]
                 values = sorted(set(own[0][0]) & set(own[1][0]))
                 old, new = (
                     Table.of(m.pooled[[names.index(v) for v in values]]) for names, m in own

@@ -4,7 +4,7 @@ from scipy.stats import norm
 from sklearn import metrics
 
 from benchmarks import comparison as benchmark
-from streameval.core.comparison.differences import Evidence, growth_to_decide, verdicts
+from streameval.core.comparison.differences import ComparedOutcomes, growth_to_decide, verdicts
 from streameval.core.comparison.tables import Table
 
 SCORERS = {
@@ -42,7 +42,7 @@ def test_the_variance_is_that_of_the_difference(paired):
     shares, weight = 500 * benchmark.joint_shares(benchmark.Design(), 0.02, 0), rng.uniform(1, 9, 8)
     counts = rng.poisson(shares[:, None], (2, 8, 4000))
     old, new = (np.array([n * weight[:, None] ** power for power in range(3)]) for n in counts)
-    evidence = Evidence(
+    evidence = ComparedOutcomes(
         Table(benchmark.ACTUAL, benchmark.BY_BASELINE, old),
         Table(benchmark.ACTUAL, benchmark.BY_CANDIDATE, old if paired else new),
         paired,
@@ -61,7 +61,7 @@ def test_the_growth_that_is_promised_decides():
         counts = times * 200 * benchmark.joint_shares(benchmark.Design(), 0.02, 0.02)
         decisions = benchmark.BY_BASELINE, benchmark.BY_CANDIDATE
         tables = (Table(benchmark.ACTUAL, flags, np.array([counts] * 4)) for flags in decisions)
-        return Evidence(*tables, paired=True).differences(benchmark.METRICS).values()
+        return ComparedOutcomes(*tables, paired=True).differences(benchmark.METRICS).values()
 
     growth = growth_to_decide(differences(1), 0.01)
     assert not verdicts(differences(0.9 * growth), 0.01)
@@ -74,7 +74,9 @@ def test_the_metrics_share_a_risk_of_five_percent(names, risk):
     counts = 2000 * benchmark.joint_shares(benchmark.Design(), 0.02, 0)
     sums = np.array([counts] * 4)
     tables = (benchmark.BY_BASELINE, benchmark.BY_CANDIDATE)
-    evidence = Evidence(*(Table(benchmark.ACTUAL, each, sums) for each in tables), paired=True)
+    evidence = ComparedOutcomes(
+        *(Table(benchmark.ACTUAL, each, sums) for each in tables), paired=True
+    )
     found = evidence.differences(names)["recall"]
     radius, variance = found.bounds[1] - found.difference, found.variance + found.unseen_variance
     mixed, alone = (norm.pdf(radius, scale=np.sqrt(variance + more)) for more in (0.05**2, 0))

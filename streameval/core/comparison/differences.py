@@ -99,7 +99,7 @@ class Blocks(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class ComparedOutcomes:
     """The outcomes on which two models are compared."""
 
     baseline: Table
