@@ -253,8 +253,11 @@ class Evaluator(Generic[AnyJoin]):
             self.store.db.release()
             self._has_dropped_ids = False
 
-    def report(self) -> Report:
-        """The numbers as they stand. Asking changes nothing."""
+    def report(self, known_by: int | None = None) -> Report:
+        """The numbers as they stand. Asking changes nothing.
+
+        Its timeline holds all that is not judged yet in memory, unless it ends at `known_by`.
+        """
         now, totals = self.watermark.time, self.join.totals()
         counts = self._windows.serving(_model_names(self._names))
         models = self._names.shown_models(now, counts)
@@ -285,7 +288,7 @@ class Evaluator(Generic[AnyJoin]):
             max_series=self._limits.max_series or None,
             classes=dict(self._names.classes.terms),
             max_classes=self._names.max_classes,
-            timeline=self.recorder.timeline(self.watermark.time),
+            timeline=self.recorder.timeline(self.watermark.time if known_by is None else known_by),
             legend=self._names.legend(),
         )
         return self._causes.added_to(report) if self._causes else report

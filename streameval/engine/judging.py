@@ -52,14 +52,14 @@ class Judging:
         policy: Policy,
         recorder: Recorder,
         health: HealthLog,
-        report: Callable[[], Report],
+        report: Callable[[int | None], Report],
         on_stride: Callable[[int, Collection[Incident]], None],
     ) -> None:
         """`on_stride` is told each time that has been judged, with the incidents as of then."""
         self._on_stride = on_stride
         self._saved, self._table = store.section("judging", SavedJudging), IncidentTable(store.db)
         self._policy, self._recorder, self._report = policy, recorder, report
-        self._faults = FaultLog(self._saved.faults, health, report)
+        self._faults = FaultLog(self._saved.faults, health, lambda: report(None))
         self._incidents = {incident.id: incident for incident in self._table.all()}
         self._judge: Judge | None = None
         self._has_looked = False
@@ -78,7 +78,7 @@ class Judging:
             recorder.pass_to(first - step)
         if self._is_idle(now) and not has_ended:
             return
-        report = self._report()
+        report = self._report(self._passed - 1)
         while self._passed < now:
             self._skip_empty_days(now)
             self._stride(now, report, has_ended=has_ended)
