@@ -19,6 +19,7 @@ from streameval.config.values import instant_text
 from streameval.core.checks.check import Subject
 from streameval.core.timeline.cells import Cell
 from streameval.core.types import DAY, HOUR, MINUTE
+from streameval.state.timeline_store import ChangeQueue
 
 FLOOR = {"min_recall": 0.87}
 MODEL = Subject("model", "")
@@ -205,6 +206,24 @@ def test_bursts_and_sorted_batches_page_nobody_and_a_real_fall_still_shows(traff
     hits //= 2
     (incident,) = (each for each in incidents(made) if each.detected_at > START + 2 * HOUR)
     assert near(incident.since, 72, 30)
+
+
+def test_rare_attacks_among_steady_traffic_are_learned_as_bursts():
+    made = simulation.attacks(np.random.default_rng(5), 300, 60 * A_DAY, share=0.2)
+    assert not pages(judged(made))
+
+
+def test_a_backlog_is_held_in_memory_a_stride_at_a_time(monkeypatch):
+    held, load = [], ChangeQueue.load
+
+    def noting(queue, *arguments):
+        reached = load(queue, *arguments)
+        held.append(sum(map(len, queue.loaded)))
+        return reached
+
+    monkeypatch.setattr(ChangeQueue, "load", noting)
+    judged(steady(20 * A_DAY, TP=1, FN=1))
+    assert max(held) < 4 * 2 * A_DAY
 
 
 def late(made, **days):

@@ -16,6 +16,8 @@ _SPREAD_LENGTHS = (5 * MINUTE, 20 * MINUTE, HOUR, 3 * HOUR, 8 * HOUR, DAY, 3 * D
 _FEWEST_PERIODS = 5
 _BURSTS_LAST = 5 * MINUTE
 """What strays within this time is taken for bursts, and what strays more slowly for wandering."""
+_WANDER_GROWTH = 3
+"""Wandering adds at least this many times as much to eight hours' factor as to one hour's."""
 _SURGE = 2
 """The multiple of a period's typical outcomes from which its bursts are taken to grow with it."""
 _WANDER_SHARE = 0.5
@@ -197,9 +199,8 @@ def learn_dispersion(series: Series, step: int) -> Dispersion:
     rows = np.arange(len(series.is_usual))[:, None]
     lengths = sorted({step, *_SPREAD_LENGTHS})
     counts = np.append(0, series.lineage.count.sum(axis=0, dtype=np.float64).cumsum())
-    factors, wander, sizes = np.zeros((3, len(rows), len(lengths)))
-    factor = bursts = np.ones(len(rows))
-    variance = size = np.zeros(len(rows))
+    factors, chances, sizes = np.full((3, len(rows), len(lengths)), np.nan)
+    factor, size = np.ones(len(rows)), np.zeros(len(rows))
     for place, length in enumerate(lengths):
         on_grid = np.flatnonzero(series.edges % length == 0)
         is_whole = (np.diff(series.edges[on_grid]) == length) & (np.diff(counts[on_grid]) > 0)
@@ -207,19 +208,30 @@ def learn_dispersion(series: Series, step: int) -> Dispersion:
         size = size * length / lengths[max(place - 1, 0)]
         if len(start) >= _FEWEST_PERIODS:
             found = _spread(series, rows, start, end, known_to_stray=factor > 1)
-            factor, size = (
-                np.maximum(factor, found.factor),
-                np.fmax(found.size, size * np.isnan(found.size)),
-            )
-            bursts = factor if length <= _BURSTS_LAST else bursts
-            # With too few periods of this length, that of the shorter ones stands.
-            own = _WANDER_SHARE * ratio(factor - bursts, found.chance)
-            variance = np.where(np.isnan(own), variance, own)
-        factors[:, place], wander[:, place], sizes[:, place] = factor, variance, size
-    # Steps under an hour are held too briefly to show what is rare.
-    hour = lengths.index(HOUR)
+            factor, chances[:, place] = np.maximum(factor, found.factor), found.chance
+            size = np.where(np.isnan(found.size), size, found.size)
+        factors[:, place], sizes[:, place] = factor, size
+    return Dispersion(np.array(lengths), *_told_apart(lengths, factors, chances), sizes)
+
+
+def _told_apart(lengths: list[int], factors: Floats, chances: Floats) -> tuple[Floats, Floats]:
+    """The factors with all their bursts, and the wandering that explains the rest.
+
+    Steps under an hour are held too briefly to show what is rare. So rare bursts are known by
+    the hours' own excess, as far as that does not grow in longer periods.
+    """
+    short, hour, shift = map(lengths.index, (_BURSTS_LAST, HOUR, 8 * HOUR))
+    wandering = (factors[:, shift] - factors[:, hour]) / (_WANDER_GROWTH - 1)
+    bursts = np.maximum(factors[:, short], factors[:, hour] - wandering)[:, None]
+    factors = np.where(np.arange(len(lengths)) < short, factors, np.maximum(factors, bursts))
+    wander = _WANDER_SHARE * ratio(np.maximum(factors - bursts, 0), chances)
+    wander[:, 0] = 0
+    for place in range(1, len(lengths)):
+        # With too few periods of this length, that of the shorter ones stands.
+        is_unknown = np.isnan(wander[:, place])
+        wander[is_unknown, place] = wander[is_unknown, place - 1]
     wander[:, :hour] = np.maximum(wander[:, :hour], wander[:, [hour]])
-    return Dispersion(np.array(lengths), factors, wander, sizes)
+    return factors, wander
 
 
 class _Spread(NamedTuple):

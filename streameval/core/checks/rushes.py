@@ -15,7 +15,8 @@ _LENGTHS = np.array([1, 2, 4, 8, 16, 32])
 _KNOWN_FOR = 120
 """In the finest steps. With less than this hour behind it, a stream has no usual pace."""
 _LEAST_RUSH = 1.5
-"""Times the usual volume. Traffic rises by less than this from one hour to the next."""
+"""Times the usual volume. Traffic rises by less than this from one hour to the next, so a smaller
+rush must have kept the usual hits."""
 _FAR_MORE = 4.0
 """The evidence, as a Poisson log-likelihood ratio, that a count is above its usual pace."""
 
@@ -35,7 +36,8 @@ def rushes(series: Series, row: int, start: int, usual_rate: float, step: int) -
     usual_hits = _usual_hits(series, row, first, last, step)
     usual = usual_hits / hit, usual_hits * (1 / usual_rate - 1) / miss
     is_rush = _is_far_more(hits + misses, usual[0] + usual[1]) & ~_is_far_more(hits, usual[0])
-    is_rush &= hits + misses >= _LEAST_RUSH * (usual[0] + usual[1])
+    is_large = hits + misses >= _LEAST_RUSH * (usual[0] + usual[1])
+    is_rush &= is_large | ~_is_far_more(usual[0], hits)
     np.add.at(found, first[is_rush], 1)
     np.add.at(found, last[is_rush], -1)
     return np.asarray(found.cumsum()[:-1] > 0)
