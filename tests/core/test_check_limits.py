@@ -83,3 +83,15 @@ def test_scores_that_are_stuck_every_night_are_normal_from_the_third(dusk, dawn)
     is_night = (time % DAY >= dusk * HOUR) & (time % DAY < dawn * HOUR)
     assert len(failing(with_scores(time, is_night))) == 2
     assert len(failing(with_scores(time, is_night | (time > 3.4 * DAY)))) == 3
+
+
+@pytest.mark.parametrize(("swing", "is_clear"), [(3, False), (4, True), (6, True)])
+def test_bursts_count_once_they_are_clear_and_with_a_margin(swing, is_clear):
+    """Of 100 positives in five minutes, 10 misses have a variance of 9 by chance."""
+    misses = np.zeros((24 * 12, 10), int)
+    misses[:, 0] = 10 + swing * (-1) ** np.arange(len(misses))
+    hits = np.where(misses > 0, 100 - misses, 0)
+    made = Stream({Cell.TP: hits.ravel(), Cell.FN: misses.ravel()})
+    dispersion = judged(made).verdicts.expectations["recall"].dispersion
+    found = dispersion.factor(0, 5 * MINUTE)
+    assert 1.05 < found / (swing**2 / 9) < 1.15 if is_clear else found == 1
