@@ -95,3 +95,19 @@ def test_bursts_count_once_they_are_clear_and_with_a_margin(swing, is_clear):
     dispersion = judged(made).verdicts.expectations["recall"].dispersion
     found = dispersion.factor(0, 5 * MINUTE)
     assert 1.05 < found / (swing**2 / 9) < 1.15 if is_clear else found == 1
+
+
+def flagging(*pairs):
+    """Of 25 predictions a step, one is flagged in this share of the steps."""
+    flagged = np.diff(np.floor(spells(*pairs).cumsum()), prepend=0).astype(int)
+    return Stream({Cell.FLAGGED: flagged, Cell.PASSED: 25 - flagged})
+
+
+@pytest.mark.parametrize(("minutes_with_none", "fails"), [(8, False), (60, True)])
+def test_a_few_minutes_with_no_flag_are_no_usual_rate(minutes_with_none, fails):
+    assert bool(failing(flagging((minutes_with_none / 60, 0), (0.3, 0.7)))) == fails
+
+
+def test_a_backlog_finds_a_fall_on_the_day_that_a_rise_became_usual():
+    made = flagging((2, 0.05), (7 * 24 + 2, 0.9), (4, 0.2))
+    assert [each.is_rise for each in judged(made).verdicts.incidents] == [True, False]

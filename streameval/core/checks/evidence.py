@@ -218,6 +218,11 @@ class Evidence:
         healthy = weighed.healthy
         if self.form in (Form.BOUND, Form.DROP):
             healthy = np.minimum(healthy, share_of(odds(weighed.target) * _HEADROOM))
+        if self.form is Form.FACTOR:
+            # A past with next to no flags says little of their odds, however long it was.
+            usual = share_of(falls.usual_odds)
+            error = np.sqrt(ratio(1, falls.usual_size * usual * (1 - usual)))
+            healthy = share_of(odds(healthy) * np.exp(-error))
         unusual = sample.evidence(healthy, least, allowed) / doubt * (under >= self._under_target)
         found = under if self.single_look else np.maximum(under, unusual)
         return np.asarray(found if whole else found * self._is_allowed(falls, weighed, size))

@@ -6,6 +6,7 @@ any stride in which an incident opens or ends, down to the step at which it did.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
@@ -153,15 +154,17 @@ class Judge:
         self._seek(end)
         step = self._policy.step
         is_unsettled = any(since < end < until for since, until in self._unsettled)
-        look, eventful = self._look(end, min(start, self._last_look)), []
-        for panel in panels:
-            is_due = not self._is_slow(panel) or floor(end, _interval(panel)) > start
+        look, eventful = self._look(end, min(start, self._last_look)), list[Panel]()
+        # The two directions of the flag rate learn from each other's incidents, so go together.
+        for _, group in groupby(panels, lambda panel: (panel.watch.objectives, panel.of_parts)):
+            own = list(group)
+            is_due = not self._is_slow(own[0]) or floor(end, _interval(own[0])) > start
             if is_unsettled or not (is_due or self._policy.single_look):
-                eventful += [panel] if is_due and self._is_worth_halving(start, end) else []
+                eventful += own if is_due and self._is_worth_halving(start, end) else []
                 continue
-            found = panel.judge(look)
+            found = [incident for panel in own for incident in panel.judge(look)]
             if end - start > step and any(map(self._is_event, found)):
-                eventful.append(panel)
+                eventful += own
             else:
                 self._note(found)
         if not eventful:
