@@ -202,6 +202,11 @@ class Evidence:
 
         A piece of a `whole` period is allowed what that is.
         """
+        if self.form is Form.FACTOR:
+            # A past with next to no flags says little of their odds, however long it was.
+            usual = share_of(falls.usual_odds)
+            error = np.sqrt(ratio(1, falls.usual_size * usual * (1 - usual)))
+            weighed = self.weigh(replace(falls, usual_odds=falls.usual_odds * np.exp(-error)))
         sample, least = weighed.sample, self.series.weights.of(falls.row)
         length = self._length(whole or falls)
         size = sample.size(weighed.target, least)
@@ -218,11 +223,6 @@ class Evidence:
         healthy = weighed.healthy
         if self.form in (Form.BOUND, Form.DROP):
             healthy = np.minimum(healthy, share_of(odds(weighed.target) * _HEADROOM))
-        if self.form is Form.FACTOR:
-            # A past with next to no flags says little of their odds, however long it was.
-            usual = share_of(falls.usual_odds)
-            error = np.sqrt(ratio(1, falls.usual_size * usual * (1 - usual)))
-            healthy = share_of(odds(healthy) * np.exp(-error))
         unusual = sample.evidence(healthy, least, allowed) / doubt * (under >= self._under_target)
         found = under if self.single_look else np.maximum(under, unusual)
         return np.asarray(found if whole else found * self._is_allowed(falls, weighed, size))
