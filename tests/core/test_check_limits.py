@@ -111,3 +111,11 @@ def test_a_few_minutes_with_no_flag_are_no_usual_rate(minutes_with_none, fails):
 def test_a_backlog_finds_a_fall_on_the_day_that_a_rise_became_usual():
     made = flagging((2, 0.05), (7 * 24 + 2, 0.9), (4, 0.2))
     assert [each.is_rise for each in judged(made).verdicts.incidents] == [True, False]
+
+
+def test_a_fall_in_easy_hours_is_one_incident_whose_rate_is_under_the_floor():
+    """The hours before it are far under their own target, and still above the floor."""
+    days = [(12, 0.75), (12, 0.98)] * 4
+    made = even(100, Cell.TP, Cell.FN, [*days, (12, 0.75), (3, 0.73), (0.5, 0.65), (1, 0.98)])
+    found = judged(made, alerts={"min_recall": 0.7, "max_recall_drop": False}).verdicts.incidents
+    assert [(each.observed < 0.7, each.ending) for each in found] == [(True, "recovered")]

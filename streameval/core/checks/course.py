@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streameval.core.checks.check import Form
 from streameval.core.checks.evidence import Evidence, Falls
 from streameval.core.checks.series import Series, odds, share_of
 from streameval.core.types import Floats
@@ -39,7 +40,9 @@ def likeliest_start(
     starts = np.arange(end - 1, first - 1, -1)
     weighed = evidence.weigh(replace(fall, start=starts))
     found = weighed.sample.evidence(weighed.healthy, evidence.series.weights.of(fall.row))
-    found = np.where(weighed.sample.rate < weighed.target, found, -1)
+    # In an easy hour a bound's target is above the bound, which an incident must be under too.
+    target = np.minimum(weighed.target, fall.limit if evidence.form is Form.BOUND else 1)
+    found = np.where(weighed.sample.rate < target, found, -1)
     # Of equal edges the latest wins, since nothing happened between them.
     best = int(found.argmax())
     if known is None:

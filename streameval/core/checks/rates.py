@@ -118,8 +118,11 @@ class _Judging:
         for objective, form in self.watch.objectives.items():
             is_free &= ~self._is_covered(objective, form)
             for fall in self._strongest_falls(objective, np.flatnonzero(is_free)):
-                is_free[fall.row] = False
-                yield self._open(*self._through_bound(objective, fall))
+                incident = self._open(*self._through_bound(objective, fall))
+                # Otherwise the next look would disprove it, and the one after open it again.
+                if self.figures.stands(incident):
+                    is_free[fall.row] = False
+                    yield incident
 
     def statuses(self) -> Statuses:
         scene, series, found = self.scene, self.series, Statuses()
@@ -205,12 +208,12 @@ class _Judging:
         is_under &= self.rows.rate(row, int(fall.start[0]), int(fall.end[0])) < bounded.limit[0]
         return (first, bounded) if is_under else (objective, fall)
 
-    def _open(self, objective: Objective, fall: Falls, earliest: int = 0) -> Incident:
+    def _open(self, objective: Objective, fall: Falls) -> Incident:
         """A fall that is over when it is found is listed, and was never open."""
         evidence, row, end = self._evidence(objective), int(fall.row[0]), int(fall.end[0])
         start = int(fall.start[0])
         if evidence.form is not Form.DECAY:
-            start = likeliest_start(evidence, fall, max(int(self.scene.earliest[row]), earliest))
+            start = likeliest_start(evidence, fall, int(self.scene.earliest[row]))
         weighed, usual = evidence.weigh(fall), float(share_of(fall.usual_odds[0]))
         level = float(share_of(odds(weighed.target[0]) / weighed.swing[0]))
         incident = self.scene.opened(
@@ -306,7 +309,7 @@ class _Judging:
         worse = self.figures.measured(
             replace(worse, worsenings=incident.worsenings + 1), row, first, last
         )
-        return worse if self.figures.is_failing(worse) else None
+        return worse if self.figures.stands(worse) else None
 
     def _fall(
         self, objective: Objective, row: int, start: int, end: int, usual: float | None = None
