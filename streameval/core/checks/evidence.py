@@ -39,6 +39,9 @@ UNDER_TARGET = 3.0
 _HEADROOM = 1.4
 """The usual rate counts only up to this factor on the odds above the target. Otherwise a fall
 from far above the target to just above it would open an incident by chance."""
+_COLLAPSE = 0.25
+"""Weather moves a rate, but does not take nearly all its hits. Under this share of the target,
+wandering is ever less of an excuse."""
 _LEAD_UP = 8
 """The time before a fall is this many times its length, so that it is the better known."""
 _FIRST_DAYS_DROP = 0.15
@@ -216,6 +219,9 @@ class Evidence:
             hourly = self.dispersion.factor(falls.row, HOUR)
             bursts = np.where(length >= _WEEK, hourly, allowed.bursts)
             allowed = Allowance(bursts, np.where(length < _WEEK, allowed.wander, 0.0))
+        if self.form is not Form.FACTOR:
+            left = np.fmin(ratio(sample.rate, _COLLAPSE * weighed.target), 1)
+            allowed = allowed._replace(wander=allowed.wander * left)
         # The usual rate is an estimate too, so a period counts for no more than its past does.
         doubt = 1 + np.nan_to_num(ratio(size, falls.usual_size), nan=np.inf)
         under = sample.evidence(weighed.target, least, allowed)
