@@ -18,7 +18,7 @@ from benchmarks.alert_streams import START, STEP, Stream, judged, pages
 from streameval.core.timeline.cells import Cell
 from streameval.core.types import DAY, HOUR, MINUTE
 
-THRESHOLD, FAULTS, FAULT_LASTS = 0.5, 12, 2 * DAY
+THRESHOLD, FAULT_LASTS, STUCK_FAULTS = 0.5, 2 * DAY, 4
 MONTH = 30.4 * DAY
 
 
@@ -75,13 +75,13 @@ def delays(frame, detector, broken, instants):
     return np.array(found)
 
 
-def flights(frame, seed):
+def flights(frame, seed, faults):
     span, score = np.ptp(frame["at"]), frame["score"].to_numpy()
     rng = np.random.default_rng(seed)
     instants = (
-        35 * DAY + (np.arange(FAULTS) + rng.random(FAULTS)) / FAULTS * (span - 38 * DAY)
+        35 * DAY + (np.arange(faults) + rng.random(faults)) / faults * (span - 38 * DAY)
     ).astype(int)
-    print("| the flights | pages a month | broken feature found, of 12 | median hours |")
+    print(f"| the flights | pages a month | broken feature found, of {faults} | median hours |")
     print("| --- | ---: | ---: | ---: |")
     for name, detector in {
         "streameval": ours,
@@ -95,11 +95,15 @@ def flights(frame, seed):
             np.median(found) / HOUR,
         )
         print("| {} | {:.1f} | {} | {:.1f} |".format(name, *figures), flush=True)
+        if detector is ours:
+            dozens = [np.median(found[n :: faults // 12]) / HOUR for n in range(faults // 12)]
+            print(f"| ... in each dozen | | | {', '.join(f'{h:.1f}' for h in dozens)} |")
     report = judged(stream_of(frame, score), alerts={"min_recall": 0.7})
     print(f"\nWith `min_recall: 0.7`: {len(pages(report)) / span * MONTH:.1f} pages a month,")
     print(f"and {len(pages(report, 'warning')) / span * MONTH:.1f} warnings.")
     # From 8 in the morning to 7 in the evening in New York.
-    daytime = (instants // DAY * DAY + rng.integers(13 * HOUR, 23 * HOUR, FAULTS))[::3]
+    daytime = instants // DAY * DAY + rng.integers(13 * HOUR, 23 * HOUR, faults)
+    daytime = daytime[:: max(faults // STUCK_FAULTS, 1)]
     for value in (0, 0.7):
         found = delays(frame, ours, lambda _, value=value: value, daytime) / MINUTE
         print(
@@ -130,11 +134,12 @@ def main(arguments=None):
     parser.add_argument("--flights")
     parser.add_argument("--bike")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--faults", type=int, default=48)
     options = parser.parse_args(arguments)
     if options.bike:
         bike(read(pd.read_csv(options.bike)))
     table = pd.read_csv(options.flights) if options.flights else flight_fields.flights()
-    flights(read(table), options.seed)
+    flights(read(table), options.seed, options.faults)
 
 
 if __name__ == "__main__":

@@ -119,3 +119,12 @@ def test_a_fall_in_easy_hours_is_one_incident_whose_rate_is_under_the_floor():
     made = even(100, Cell.TP, Cell.FN, [*days, (12, 0.75), (3, 0.73), (0.5, 0.65), (1, 0.98)])
     found = judged(made, alerts={"min_recall": 0.7, "max_recall_drop": False}).verdicts.incidents
     assert [(each.observed < 0.7, each.ending) for each in found] == [(True, "recovered")]
+
+
+@pytest.mark.parametrize(("latest", "fails"), [([0, 1, 0, 0] * 4, False), ([0] * 9, True)])
+def test_weather_excuses_a_bad_hour_and_no_collapse(latest, fails):
+    recall = spells(*[(24, 0.6), (24, 0.92), (24, 0.85), (24, 0.5), (24, 0.8)] * 2)[::10]
+    is_hit = np.append(np.diff(np.floor(recall.cumsum()), prepend=0), latest)
+    every_five_minutes = np.arange(10) == 0
+    hits, misses = (np.outer(each, every_five_minutes).ravel() for each in (is_hit, 1 - is_hit))
+    assert bool(failing(Stream({Cell.TP: hits, Cell.FN: misses}))) == fails

@@ -90,4 +90,5 @@ def test_kills_and_a_later_replica_leave_the_counts_of_brute_force(topics, tmp_p
         }
         eventually(lambda: check(service))
     with running_service(config, tmp_path / "second") as replica:
-        eventually(lambda: check(replica))
+        # Its backlog grows with every kill.
+        eventually(lambda: check(replica), timeout_s=90 + KILLS)
