@@ -134,7 +134,7 @@ def main(arguments=None):
     parser.add_argument("--flights")
     parser.add_argument("--bike")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--faults", type=int, default=48)
+    parser.add_argument("--faults", type=int, default=24)
     options = parser.parse_args(arguments)
     if options.bike:
         bike(read(pd.read_csv(options.bike)))

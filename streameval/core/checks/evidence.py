@@ -40,8 +40,8 @@ _HEADROOM = 1.4
 """The usual rate counts only up to this factor on the odds above the target. Otherwise a fall
 from far above the target to just above it would open an incident by chance."""
 _COLLAPSE = 0.25
-"""Weather moves a rate, but does not take nearly all its hits. Under this share of the target,
-wandering is ever less of an excuse."""
+"""Under this share of its target, wandering is ever less of an excuse for recall. It stays one for
+precision, whose hits do vanish on a day with no positives."""
 _LEAD_UP = 8
 """The time before a fall is this many times its length, so that it is the better known."""
 _FIRST_DAYS_DROP = 0.15
@@ -105,8 +105,8 @@ class Evidence:
     rivals: int
     """How many rows share one allowance for false incidents."""
     step: int
-    may_be_attacked: bool
-    """Whether the misses are positives, which someone can add many of at once."""
+    misses_are_positives: bool
+    """Someone can add many of those at once."""
     single_look: bool = False
 
     def candidates(self, rows: Ints, limits: Floats, earliest: Ints, periods: Periods) -> Falls:
@@ -174,7 +174,7 @@ class Evidence:
         """By how much each fall's evidence passes its bar. Under 0 it proves nothing."""
         weighed = self.weigh(falls)
         strength = self._evidence(falls, weighed) - self.bar(falls)
-        if self.may_be_attacked and not self.single_look and (strength >= 0).any():
+        if self.misses_are_positives and not self.single_look and (strength >= 0).any():
             for row in np.unique(falls.row[strength >= 0]).tolist():
                 own = np.flatnonzero((falls.row == row) & (strength >= 0))
                 left = self._without_attacks(falls[own], row) - self.bar(falls[own])
@@ -219,7 +219,7 @@ class Evidence:
             hourly = self.dispersion.factor(falls.row, HOUR)
             bursts = np.where(length >= _WEEK, hourly, allowed.bursts)
             allowed = Allowance(bursts, np.where(length < _WEEK, allowed.wander, 0.0))
-        if self.form is not Form.FACTOR:
+        if self.misses_are_positives:
             left = np.fmin(ratio(sample.rate, _COLLAPSE * weighed.target), 1)
             allowed = allowed._replace(wander=allowed.wander * left)
         # The usual rate is an estimate too, so a period counts for no more than its past does.

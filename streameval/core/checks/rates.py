@@ -344,7 +344,7 @@ class _Judging:
             accepted_since=self.scene.accepted_since,
             rivals=max(len(self.panel.table.parts) - 1, 1) if self.panel.of_parts else 1,
             step=self.policy.step,
-            may_be_attacked=not self.watch.cells.isdisjoint({Cell.FN, Cell.FN_AMOUNT}),
+            misses_are_positives=not self.watch.cells.isdisjoint({Cell.FN, Cell.FN_AMOUNT}),
             single_look=self.policy.single_look,
         )
 
