@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streameval.core.types import Array, Floats
+from streameval.core.causes.slices import Trials
+from streameval.core.types import Array, Floats, Ints, Mask
 
 _PRIOR_CASES = 5
 """A slice's usual rate leans on a wider one as if that came from so many of its own cases."""
@@ -18,6 +19,8 @@ _MOST_STRAYING = 0.1
 """That of a stream that follows the weather. More would hide even a collapse."""
 _STRAYING_IN_RANKING = 0.15
 """In full it would favour the worst corner of a broken slice over the slice."""
+_LEAST_NOISE = 0.5
+"""However well the mix foretells hits, it was learned from other days."""
 _SUREST = 1e-4
 _TINY, _ROUNDING = 1e-12, 1e-12
 
@@ -28,6 +31,17 @@ class Sums:
 
     table: Floats
     """By hits, misses, and the squared weights of each; then by slice."""
+
+    @classmethod
+    def by_group(cls, group: Ints, groups: int, is_miss: Mask, weight: Floats) -> "Sums":
+        """Of slices that do not overlap, given the number of each case's."""
+        keys = group + groups * is_miss
+        sums = [np.bincount(keys, each, 2 * groups) for each in (weight, weight**2)]
+        return cls(np.reshape(sums, (4, groups)).astype(np.float64))
+
+    @classmethod
+    def total(cls, trials: Trials) -> "Sums":
+        return cls.by_group(np.zeros(len(trials), np.int64), 1, trials.is_miss, trials.weight)
 
     def __sub__(self, other: "Sums") -> "Sums":
         left = self.table - other.table
@@ -84,19 +98,40 @@ class Periods:
 
     now: Sums
     before: Sums
+    mix: Floats
+    """By slice, the sums of the rates that its cases are expected to have: now, before, and the
+    squares of those now."""
 
     def __sub__(self, other: "Periods") -> "Periods":
-        return Periods(self.now - other.now, self.before - other.before)
+        return Periods(self.now - other.now, self.before - other.before, self.mix - other.mix)
 
     def __getitem__(self, slices: Array | slice) -> "Periods":
-        return Periods(self.now[slices], self.before[slices])
+        return Periods(self.now[slices], self.before[slices], self.mix[:, slices])
+
+    def advantage(self, prior: Floats | float) -> Floats:
+        """How much better than its mix each slice used to do, in log odds, drawn toward a prior."""
+        by_mix = (self.mix[1] + _TINY / 2) / (self.before.cases + _TINY)
+        usual = self.before.usual_rate(shifted(by_mix, prior))
+        return log_odds(usual) - log_odds(by_mix)
+
+    def usual_rate(self, advantage: Floats) -> Floats:
+        """What slices with some advantages should have now."""
+        rate = shifted(self.mix[0] / (self.now.cases + _TINY), advantage)
+        return rate.clip(_SUREST, 1 - _SUREST)
+
+    def noise(self, rate: Floats) -> Floats:
+        """The variance of a slice's hits at some rate, against that of cases that are all alike."""
+        cases = self.now.cases + _TINY
+        mean = np.maximum(self.mix[0] / cases, _SUREST)
+        between = (self.mix[2] / cases - mean**2) * np.minimum(rate / mean, 1) ** 2
+        return np.asarray((1 - between / (rate * (1 - rate) + _TINY)).clip(_LEAST_NOISE, 1))
 
 
 class Standard(NamedTuple):
     """What the slices of a whole are held to."""
 
-    usual: Floats
-    """The whole's usual rate."""
+    advantage: Floats | float = 0
+    """That of the whole."""
     straying: float = 0
     """The variance of a rate's log odds from day to day, beyond chance, with nothing broken."""
 
@@ -107,10 +142,13 @@ class Contrast:
     With no earlier cases, both are expected to have the `prior`, so the rest is the standard.
     """
 
-    def __init__(self, part: Periods, whole: Periods, prior: Floats, standard: Standard) -> None:
+    def __init__(
+        self, part: Periods, whole: Periods, prior: Floats | float, standard: Standard
+    ) -> None:
         self.part, self.whole, self.rest = part, whole, whole - part
-        self.usual = part.before.usual_rate(prior)
-        self.rest_usual = self.rest.before.usual_rate(standard.usual)
+        self.advantage = part.advantage(prior)
+        self.usual = part.usual_rate(self.advantage)
+        self.rest_usual = self.rest.usual_rate(self.rest.advantage(standard.advantage))
         self._straying = standard.straying
 
     @cached_property
@@ -154,9 +192,11 @@ class Contrast:
 
         Unlike `deviance`, it does not favour the part of a broken slice that used to be perfect.
         """
-        now, found = self.whole.now, np.zeros(len(self.usual))
-        for hits, expected in zip(self._hits, self._expected_hits, strict=True):
-            found += 2 * hits * np.log((hits + _TINY) / (expected * self._kept + _TINY))
+        now, expected = self.whole.now, np.stack(self._expected_hits)
+        # A rise elsewhere is no sign of a fall here.
+        hits = np.stack([self.part.now.hits, np.minimum(self.rest.now.hits, expected[1])])
+        even = expected * hits.sum(axis=0) / (expected.sum(axis=0) + _TINY)
+        found = 2 * (hits * np.log((hits + _TINY) / (even + _TINY))).sum(axis=0)
         missed = (1 - now.rate).clip(0.01)
         noise = missed * (now.rate * now.units[1] + missed * now.units[0])
         noise = noise * (1 + _STRAYING_IN_RANKING * (self.spread - 1))
@@ -171,9 +211,12 @@ class Contrast:
         for _ in range(3):
             expected = (cases * by_odds).sum(axis=0) / (self.whole.now.cases + _TINY)
             by_odds = shifted(by_odds, log_odds(self.whole.now.rate) - log_odds(expected))
-        by_share = np.where(self._kept < 1, usual * self._kept, by_odds)
+        by_share = usual * np.minimum(self._kept, 1)
+        # Where the whole has risen, only a slice's own fall counts.
+        has_not_risen = self._kept < 1 + _NEARLY_NONE
         found = [
-            self._deviance(self.part, usual[0], own) + self._deviance(self.rest, usual[1], others)
+            self._deviance(self.part, usual[0], own)
+            + self._deviance(self.rest, usual[1], others) * has_not_risen
             for own, others in (by_odds, by_share)
         ]
         is_worse = self.part.now.rate < np.minimum(by_odds[0], by_share[0])
@@ -196,13 +239,8 @@ class Contrast:
         share = side.now.size / (side.now.size + earlier)
         true = usual + share * (shifted(side.now.rate, -moved) - usual)
         luck = usual * np.log(usual / true) + (1 - usual) * np.log((1 - usual) / (1 - true))
-        return np.asarray(
-            side.now.deviance(shifted(true, moved), self.whole.now) + 2 * earlier * luck
-        )
-
-    @property
-    def _hits(self) -> tuple[Floats, Floats]:
-        return self.part.now.hits, self.rest.now.hits
+        found = side.now.deviance(shifted(true, moved), self.whole.now) + 2 * earlier * luck
+        return np.asarray(found / side.noise(rate))
 
     @cached_property
     def _expected_hits(self) -> tuple[Floats, Floats]:
@@ -214,11 +252,14 @@ class Contrast:
         return self.whole.now.hits / (np.add(*self._expected_hits) + _TINY)
 
 
-def straying_of(blocks: Sums, whole: Sums) -> float:
-    """`Standard.straying`, from the sums of some stretches of time. 0 unless it is clear."""
-    blocks = blocks[blocks.cases > 0]
+def straying_of(blocks: Sums, expected: Floats, whole: Sums) -> float:
+    """`Standard.straying`, from the sums and the expected hits of some stretches of time.
+
+    It is 0 unless it is clear.
+    """
+    blocks, expected = blocks[blocks.cases > 0], expected[blocks.cases > 0]
     # The worst stretch may be a fault, so it counts as the next worst.
-    deviances = np.sort(blocks.deviance(whole.rate, whole))
+    deviances = np.sort(blocks.deviance(expected / blocks.cases, whole))
     if len(deviances) < _FEWEST_BLOCKS:
         return 0
     dispersion = (deviances[:-1].sum() + deviances[-2]) / (len(deviances) - 1)
@@ -233,6 +274,6 @@ def log_odds(rate: Floats) -> Floats:
     return np.asarray(np.log(rate / (1 - rate)))
 
 
-def shifted(rate: Floats, by: Floats) -> Floats:
+def shifted(rate: Floats, by: Floats | float) -> Floats:
     """Rates moved in log odds."""
     return np.asarray(1 / (1 + np.exp(-log_odds(rate) - by)))

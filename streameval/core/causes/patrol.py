@@ -15,7 +15,7 @@ from streameval.core.timeline.tiers import ceil, floor
 from streameval.core.types import DAY, HOUR, LONG_AGO, SECOND, Floats, Ints
 
 SEPARATOR = ":"
-_LEAST_EVIDENCE = 24.0
+_LEAST_EVIDENCE = 16.0
 """Far more than names a cause, since thousands of slices are tried every hour."""
 _LEAST_LOSS = 0.5
 """The share of its usual hits that a slice must have lost. Real ones often stray by less."""

@@ -9,7 +9,7 @@ from streameval.core.causes.contrast import Sums, log_odds, shifted
 from streameval.core.causes.slices import Column, Trials
 from streameval.core.types import HOUR, Array, Floats, Ints, Mask
 
-WINDOWS = (1, 3, 8, 24, 48)
+WINDOWS = (1, 2, 3, 8, 24, 48)
 """In hours: how far back the labels that are looked at together have come."""
 _MOST_GROUPS = 320
 """Of all columns together. The work grows with its square."""

@@ -9,16 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streameval.core.causes.conditions import Conditions, conditions_on
-from streameval.core.causes.contrast import (
-    Contrast,
-    Periods,
-    Standard,
-    Sums,
-    log_odds,
-    shifted,
-    straying_of,
-)
+from streameval.core.causes.conditions import Conditions
+from streameval.core.causes.contrast import Contrast, Periods, Standard, Sums
+from streameval.core.causes.level_sums import LevelSums
+from streameval.core.causes.mix import rates_by_mix
 from streameval.core.causes.slices import Cause, Explanation, Finding, Kind, Trials
 from streameval.core.types import Floats, Ints, Mask
 
@@ -28,8 +22,6 @@ _MOST_CAUSES = 3
 _FEWEST_MISSES = 4
 _PAIRED, _TESTED = 16, 200
 """How many conditions are tried in pairs, and how many of each try's best slices are tested."""
-_BLOCKS = 14
-"""The stretches of the earlier period, whose rates show how much the stream strays."""
 
 # Which slice wins. Ranges can be fitted to almost any errors, so they must do clearly better.
 _COST_IN_RANKING, _COST_OF_A_RANGE = 1.6, 10
@@ -43,7 +35,7 @@ _LEAST_FOR_A_PAIR, _LOSS_BESIDE_A_PAIR = 8.0, 0.6
 must have lost under this share of what it has."""
 _LEAST_SHARE_OF_FALL = 0.25
 _LARGEST_SHARE = 0.8
-"""A slice with more of the cases is as good as everywhere."""
+"""A slice with more of the cases, or of the hits that were expected, is as good as everywhere."""
 _TIMES_THE_REST = 3
 """A cause with most of the extra misses has lost this many times the share that the rest has."""
 _COLLAPSE, _MILD_LOSS = 0.4, 0.3
@@ -69,18 +61,31 @@ def explain(now: Trials, before: Trials) -> Explanation:
         return Explanation("too_few")
     if len(before) < FEWEST_CASES:
         before = before.take(np.zeros(len(before), np.bool_))
-    straying = _straying(before)
-    search = whole = _Search(now, before, straying)
+    whole = _Search(LevelSums(now, before))
     found: list[_Found] = []
     while len(found) < _MOST_CAUSES and len(now) >= FEWEST_CASES and now.columns:
-        if (best := search.best(may_have_grown=not found)) is None:
+        if (best := _next_cause(now, before, may_have_grown=not found)) is None:
             break
         found.append(best)
         now, before = (each.take(~each.within(best.cause.where)) for each in (now, before))
-        if best.cause.kind == "grew" or (len(whole.before) and len(before) < FEWEST_CASES):
+        if best.cause.kind == "grew" or (whole.has_past and len(before) < FEWEST_CASES):
             break
-        search = _Search(now, before, straying)
     return whole.summed_up(found)
+
+
+def _next_cause(now: Trials, before: Trials, *, may_have_grown: bool) -> "_Found | None":
+    """A slice that fell beyond what its mix explains, or one that just fell, or one that grew.
+
+    A slice in which the telling field itself arrives broken falls only through its mix.
+    """
+    rates = rates_by_mix(now, before)
+    sums = LevelSums(now, before, rates)
+    best = _Search(sums).best()
+    if best is None and rates is not None:
+        best = _Search(LevelSums(now, before)).best()
+    if best is None and may_have_grown:
+        best = _Search(sums, has_grown=True).best()
+    return best
 
 
 class _Found(NamedTuple):
@@ -104,28 +109,22 @@ class _Best(NamedTuple):
 class _Search:
     """The search of two periods for one cause."""
 
-    def __init__(self, now: Trials, before: Trials, straying: float) -> None:
-        self.now, self.before = now, before
-        self._offsets = np.cumsum([0, *(column.size for column in now.columns)])
-        self._whole = Periods(_total(now), _total(before))
-        self._usual = (self._whole.before if len(before) else self._whole.now).rate
-        self._standard = Standard(self._usual, straying)
-        self._running = self._running_sums(None)
-        self._has_grown = False
+    def __init__(self, sums: LevelSums, *, has_grown: bool = False) -> None:
+        self.has_past = len(sums.before) > 0
+        self._sums, self._whole, self._usual = sums, sums.whole, sums.usual
+        self._has_grown = has_grown
         self._spared: Ints = np.zeros(0, np.int64)
 
-    def best(self, *, may_have_grown: bool) -> _Found | None:
-        """The slice that got worse, or failing that the weak one that grew."""
-        columns = range(len(self.now.columns))
-        conditions = Conditions.joined([self._conditions(column) for column in columns])
-        best = self._best_of(conditions)
-        if best is None and may_have_grown and self._has_fallen:
-            self._has_grown = True
-            best = self._best_of(conditions)
+    def best(self) -> _Found | None:
+        """The slice that got worse, or on request the weak one that grew."""
+        if self._has_grown and not self._has_fallen:
+            return None
+        columns = range(len(self._sums.now.columns))
+        best = self._best_of(Conditions.joined([*map(self._sums.conditions, columns)]))
         return best and self._found(best)
 
     def summed_up(self, found: list[_Found]) -> Explanation:
-        has_past, now = len(self.before) > 0, self._whole.now
+        has_past, now = self.has_past, self._whole.now
         while found:
             extra = sum(each.misses for each in found) + max(found[-1].rest_misses, 0)
             total = extra if has_past else float(now.misses[0])
@@ -149,7 +148,7 @@ class _Search:
 
     def _best_of(self, conditions: Conditions) -> _Best | None:
         alone = self._contrast(conditions)
-        if len(self.before):
+        if self.has_past:
             self._spared = self._spared_columns(alone, conditions)
         promise = self._strength(alone) - conditions.cost / 2
         leading = conditions.leading(promise)
@@ -160,41 +159,39 @@ class _Search:
             assert best is not None
             *others, last = best.parts
             column = int(last.column[0])
-            finer = self._try(self._conditions(column, is_fine=True), next(iter(others), None))
+            finer = self._try(self._sums.conditions(column, is_fine=True), next(iter(others), None))
             best = finer if finer and finer.merit > best.merit else best
             best = best._replace(parts=best.parts[::-1])
         return best
 
     def _try(self, conditions: Conditions, other: Conditions | None) -> _Best | None:
         """The best of some conditions, alone or each together with another, if any is a cause."""
-        running = self._running if other is None else self._running_sums(other)
-        misses = _sums(running, conditions).now.misses
-        wanted = misses >= _FEWEST_MISSES * self._whole.now.units[1] / 2
-        conditions = conditions[wanted & (other is None or conditions.column != other.column)]
+        part = self._sums.of(conditions, other)
+        wanted = part.now.misses >= _FEWEST_MISSES * self._whole.now.units[1] / 2
+        wanted &= other is None or conditions.column != other.column
 
-        def contrasted(conditions: Conditions) -> tuple[Contrast, list[Contrast], Floats]:
-            parents = [] if other is None else [self._contrast(conditions), self._contrast(other)]
-            prior = self._usual
-            for parent in parents:
-                prior = shifted(prior, log_odds(parent.usual) - log_odds(self._usual))
-            contrast = Contrast(_sums(running, conditions), self._whole, prior, self._standard)
+        def contrasted(places: Ints | Mask) -> tuple[Contrast, list[Contrast], Floats]:
+            own = conditions[places]
+            parents = [] if other is None else [self._contrast(own), self._contrast(other)]
+            contrast = self._sums.contrast(part[places], sum(each.advantage for each in parents))
             cost = sum(
                 _COST_IN_RANKING * e.cost + _COST_OF_A_RANGE * e.is_range
-                for e in filter(None, (conditions, other))
+                for e in filter(None, (own, other))
             )
             return contrast, parents, self._strength(contrast) - cost
 
         # The tests are costly, so only the best of those that are large enough take them.
-        contrast, _, merit = contrasted(conditions)
+        contrast, _, merit = contrasted(wanted)
         large = np.flatnonzero(
             self._is_growth(contrast)
             if self._has_grown
-            else self._is_fall(contrast) | self._is_one_of_few(contrast, conditions, other)
+            else self._is_fall(contrast) | self._is_one_of_few(contrast, conditions[wanted], other)
         )
         if not len(large):
             return None
-        conditions = conditions[large[np.argsort(-merit[large], kind="stable")[:_TESTED]]]
-        contrast, parents, merit = contrasted(conditions)
+        tested = np.flatnonzero(wanted)[large[np.argsort(-merit[large], kind="stable")[:_TESTED]]]
+        contrast, parents, merit = contrasted(tested)
+        conditions = conditions[tested]
         cost = conditions.cost + (0 if other is None else other.cost)
         deviance = self._deviance(contrast)
         evidence = np.minimum(
@@ -202,11 +199,11 @@ class _Search:
         )
         is_cause = evidence >= _LEAST_EVIDENCE
         for parent in parents if not self._has_grown else ():
-            within = Contrast(contrast.part, parent.part, contrast.usual, Standard(parent.usual))
-            is_cause &= within.deviance >= _LEAST_FOR_A_PAIR
-            is_cause &= (within.rest_loss < _LOSS_BESIDE_A_PAIR * within.loss) | (
-                not len(self.before)
+            within = Contrast(
+                contrast.part, parent.part, contrast.advantage, Standard(parent.advantage)
             )
+            is_cause &= within.deviance >= _LEAST_FOR_A_PAIR
+            is_cause &= (within.rest_loss < _LOSS_BESIDE_A_PAIR * within.loss) | (not self.has_past)
         place = int(is_cause.argmax())
         parts = (*([] if other is None else [other]), conditions[place : place + 1])
         return _Best(float(merit[place]), parts, contrast, place) if is_cause[place] else None
@@ -219,8 +216,12 @@ class _Search:
         squares = [side.now.table[2:].sum(axis=0) for side in (part, rest)]
         shares = Sums(np.stack([part.now.cases, rest.now.cases, *squares]))
         growth = shares.deviance(part.before.cases / whole.before.cases, shares)
-        past = [Periods(each.before, Sums(0 * each.before.table)) for each in (part, whole)]
-        weakness = Contrast(past[0], past[1], self._usual, self._standard).deviance
+        alike = np.array([self._usual, [0], self._usual**2])
+        past = [
+            Periods(each.before, Sums(0 * each.before.table), each.before.cases * alike)
+            for each in (part, whole)
+        ]
+        weakness = Contrast(past[0], past[1], 0, self._sums.standard).deviance
         return np.minimum(growth / (1 + whole.now.size / whole.before.size), weakness)
 
     def _strength(self, contrast: Contrast) -> Floats:
@@ -233,7 +234,7 @@ class _Search:
 
     def _is_fall(self, contrast: Contrast) -> Mask:
         now, rest = contrast.part.now, contrast.rest.now
-        if len(self.before):
+        if self.has_past:
             loss, rest_loss = contrast.loss, np.maximum(contrast.rest_loss, 0)
             extra, rest_extra = contrast.extra_misses, np.maximum(contrast.rest_extra_misses, 0)
             is_focused = extra >= 2 * contrast.share_of_expected_hits * (extra + rest_extra)
@@ -241,6 +242,7 @@ class _Search:
             is_alone = loss > _TIMES_THE_REST * np.maximum(contrast.greatest_rest_loss, 0)
             is_large |= (extra > rest_extra) & is_alone
             is_large |= (1 - loss < _COLLAPSE * (1 - rest_loss)) & (rest_loss < _MILD_LOSS)
+            is_large &= contrast.share_of_expected_hits <= _LARGEST_SHARE
         else:
             is_large = 1 - now.rate >= _CLEARLY_WORSE * (1 - rest.rate)
         is_large &= now.cases <= _LARGEST_SHARE * self._whole.now.cases
@@ -251,7 +253,7 @@ class _Search:
     ) -> Mask:
         """Values that fell together, so that none stands out of its rest, while another of their
         field was spared."""
-        if other is not None or not len(self.before):
+        if other is not None or not self.has_past:
             return np.zeros(len(conditions.column), np.bool_)
         share = contrast.extra_misses / (contrast.extra_misses + contrast.rest_extra_misses)
         is_large = (share >= _ONE_OF_FEW) & (contrast.loss > contrast.rest_loss)
@@ -263,7 +265,7 @@ class _Search:
         """Those in which a value clearly kept its rate while the rest fell."""
         is_spared = contrast.rest_loss > _TIMES_THE_REST**2 * np.maximum(contrast.loss, 0)
         is_spared &= contrast.part.now.cases >= (1 - _LARGEST_SHARE) * self._whole.now.cases
-        rest = Contrast(contrast.rest, self._whole, self._usual, self._standard)
+        rest = self._sums.contrast(contrast.rest)
         is_spared &= rest.deviance / rest.spread - conditions.cost >= _LEAST_EVIDENCE
         return np.unique(conditions.column[is_spared & ~conditions.is_range])
 
@@ -277,6 +279,7 @@ class _Search:
         is_growth &= part.now.cases <= _LARGEST_SHARE * whole.now.cases
         is_growth &= 1 - contrast.usual >= _CLEARLY_WORSE * (1 - contrast.rest_usual)
         unexplained = np.abs(contrast.extra_misses) + np.abs(contrast.rest_extra_misses)
+        unexplained = np.maximum(unexplained, np.abs(extra - contrast.misses_by_growth))
         is_growth &= unexplained < _LEFT_BY_GROWTH * np.minimum(contrast.misses_by_growth, extra)
         return np.asarray(is_growth)
 
@@ -287,16 +290,13 @@ class _Search:
         kind: Kind = "worse"
         if self._has_grown:
             kind, misses = "grew", contrast.misses_by_growth[place] + max(misses, 0)
-        elif not len(self.before):
+        elif not self.has_past:
             kind, misses, usual = "weak", part.now.misses[0], contrast.rest.now.rate[place]
-        elif any(not _sums(self._running, each).before.cases[0] for each in best.parts):
+        elif any(not self._sums.of(each).before.cases[0] for each in best.parts):
             kind, usual = "new", contrast.rest.before.rate[place]
         if kind in ("worse", "grew"):
             usual = part.before.rate[0] if part.before.size[0] >= FEWEST_CASES else usual
-        where = []
-        for each in sorted(best.parts, key=lambda each: each.column[0]):
-            column, offset = self.now.columns[each.column[0]], self._offsets[each.column[0]]
-            where.append(column.condition(int(each.start[0] - offset), int(each.stop[0] - offset)))
+        where = map(self._sums.spelled, sorted(best.parts, key=lambda each: each.column[0]))
         deviance = self._deviance(contrast) / contrast.spread
         earlier = float(self._whole.before.cases[0])
         cause = Cause(
@@ -313,40 +313,4 @@ class _Search:
         return _Found(cause, float(part.now.cases[0]), float(misses), rest_misses)
 
     def _contrast(self, conditions: Conditions) -> Contrast:
-        return Contrast(_sums(self._running, conditions), self._whole, self._usual, self._standard)
-
-    def _running_sums(self, within: Conditions | None) -> Periods:
-        """The sums of all levels before each, of the cases that meet a condition."""
-        tables = []
-        for trials in (self.now, self.before):
-            if within is not None:
-                level = trials.levels[:, within.column[0]] + self._offsets[within.column[0]]
-                trials = trials.take((level >= within.start) & (level < within.stop))
-            size = int(self._offsets[-1]) + 1
-            keys = (trials.levels + self._offsets[:-1] + 1 + size * trials.is_miss[:, None]).ravel()
-            weight = np.repeat(trials.weight, len(trials.columns))
-            sums = [np.bincount(keys, each, 2 * size) for each in (weight, weight**2)]
-            tables.append(Sums(np.reshape(sums, (4, size)).cumsum(axis=1, dtype=np.float64)))
-        return Periods(*tables)
-
-    def _conditions(self, place: int, *, is_fine: bool = False) -> Conditions:
-        running = self._running.now.cases
-        return conditions_on(self.now.columns, place, running, is_fine=is_fine)
-
-
-def _sums(running: Periods, conditions: Conditions) -> Periods:
-    return running[conditions.stop] - running[conditions.start]
-
-
-def _straying(before: Trials) -> float:
-    if not len(before):
-        return 0
-    since = before.made_at - before.made_at.min()
-    keys = since * _BLOCKS // (since.max() + 1) + _BLOCKS * before.is_miss
-    sums = [np.bincount(keys, each, 2 * _BLOCKS) for each in (before.weight, before.weight**2)]
-    return straying_of(Sums(np.reshape(sums, (4, _BLOCKS))), _total(before))
-
-
-def _total(trials: Trials) -> Sums:
-    sums = [np.bincount(trials.is_miss, each, 2) for each in (trials.weight, trials.weight**2)]
-    return Sums(np.reshape(sums, (4, 1)).astype(np.float64))
+        return self._sums.contrast(self._sums.of(conditions))
