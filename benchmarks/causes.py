@@ -7,6 +7,7 @@ import argparse
 import json
 import time
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,12 +29,12 @@ from streameval.state.store import Store
 START = 1_700_000_000 // 86_400 * DAY
 _MONTH = 30 * DAY
 _BATCH = 25_000
+_SYSTEMS, _APPS = ["android", "ios", "web", "tv"], [f"5.{minor}" for minor in range(10)]
 
 
 def twenty_fields(rows, chance):
     """Twelve of text, with 2 to 30 values, and eight of numbers."""
-    fields = {"os": chance.choice(["android", "ios", "web", "tv"], rows)}
-    fields["app"] = chance.choice([f"5.{minor}" for minor in range(10)], rows)
+    fields = {"os": chance.choice(_SYSTEMS, rows), "app": chance.choice(_APPS, rows)}
     for number, values in enumerate((2, 3, 3, 4, 5, 6, 8, 12, 20, 30)):
         fields[f"kind_{number}"] = chance.choice([f"k{v}" for v in range(values)], rows)
     for number in range(4):
@@ -61,29 +62,31 @@ def failing_slices(table):
 
 
 def unasked(options):
-    """In each healthy month's last days, a pair with 2.5% of the positives stops being caught."""
-    healthy, false, delays = options.months * _MONTH, [], []
-    table = simulated(healthy + 10 * DAY, np.random.default_rng(options.seed))
-    starts = START + healthy + np.arange(10) * DAY + np.arange(10) * HOUR * 11 // 10
-    for number, start in enumerate(starts):
+    """After the healthy months, 40 pairs with 2.5% of the positives each fail for six hours."""
+    healthy, chance = options.months * _MONTH, np.random.default_rng(options.seed)
+    table, starts, false, delays = simulated(healthy + _MONTH, chance), {}, [], []
+    for number, (os, app) in enumerate(product(_SYSTEMS, _APPS)):
+        start = START + healthy + number * 18 * HOUR + int(chance.integers(HOUR))
         during = table.time.between(start / SECOND, (start + 6 * HOUR) / SECOND)
-        table.loc[during & (table.os == "android") & (table.app == f"5.{number}"), "score"] /= 2
+        table.loc[during & (table.os == os) & (table.app == app), "score"] /= 2
+        starts["os:app", f"{os}:{app}"] = start
     for incident in (each.incident for each in failing_slices(table)):
-        pairs = [f"android:5.{number}" for number in range(10)]
-        if incident.subject.segment_value in pairs and incident.since > START + healthy - DAY:
-            start = starts[pairs.index(incident.subject.segment_value)]
-            delays.append(round((incident.detected_at - start) / HOUR, 1))
+        delay = incident.detected_at - starts.get(incident.subject[2:4], START - DAY)
+        if 0 < delay < DAY:
+            delays.append(delay / HOUR)
         else:
-            false.append(incident.subject[2:4])
-    print(f"{len(false)} other warnings in {options.months} healthy months and 10 days: {false}")
+            false.append((*incident.subject[2:4], f"day {(incident.detected_at - START) // DAY}"))
+    print(f"{len(false)} other warnings in {options.months} healthy months and one more: {false}")
     print(
-        f"{len(delays)} of 10 planted pairs found, after these hours: {sorted(map(float, delays))}"
+        f"Of {len(starts)} planted pairs, {len(delays)} were found, and "
+        f"{sum(delay <= 3 for delay in delays)} within 3 hours. "
+        f"The median was {np.median(delays):.1f} hours, and the longest {max(delays):.1f}."
     )
 
 
 def on_flights(_):
     """A model may not log its strongest feature, which makes the others stand in for it."""
-    table = flights()
+    table = flights().drop(columns="score_broken")
     months = (table.time.max() - table.time.min()).days / 30
     for name, own in ("20 fields", table), ("without dep_delay", table.drop(columns="dep_delay")):
         found = [each.causes[0] for each in failing_slices(own)]

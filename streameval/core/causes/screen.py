@@ -55,7 +55,7 @@ def suspects(recent: Trials, usual: Trials, looks: Ints) -> Iterator[Suspect]:
         is_low = (hits < (1 - _LEAST_LOSS) * expected) & has_new_miss
         look, place = np.nonzero(is_low & (expected - hits >= _FEWEST_LOST * recent.weight.min()))
         if len(look):
-            sums = _sums(hits[look, place], misses[look, place], usual)
+            sums = _sums(hits[look, place], misses[look, place], recent)
             deviance = sums.deviance(rate[place] * kept[look, 0], sums)
             for each in np.flatnonzero(deviance >= _LEAST_DEVIANCE):
                 own = float(deviance[each]), window, int(place[each])

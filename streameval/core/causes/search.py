@@ -61,11 +61,17 @@ def explain(now: Trials, before: Trials) -> Explanation:
         return Explanation("too_few")
     if len(before) < FEWEST_CASES:
         before = before.take(np.zeros(len(before), np.bool_))
-    whole = _Search(LevelSums(now, before))
+    whole, periods = _Search(LevelSums(now, before)), (now, before)
     found: list[_Found] = []
     while len(found) < _MOST_CAUSES and len(now) >= FEWEST_CASES and now.columns:
         if (best := _next_cause(now, before, may_have_grown=not found)) is None:
             break
+        if len(found) == 1 and {*best.cause.where} < {*found[0].cause.where}:
+            # The pair was only the worst part of a slice that fell as a whole.
+            others = {column.name for column in now.columns} - {best.cause.where[0].field}
+            wider = _next_cause(*(p.without_columns(others) for p in periods), may_have_grown=False)
+            if wider and wider.cause.where == best.cause.where:
+                found, best = [], wider
         found.append(best)
         now, before = (each.take(~each.within(best.cause.where)) for each in (now, before))
         if best.cause.kind == "grew" or (whole.has_past and len(before) < FEWEST_CASES):
