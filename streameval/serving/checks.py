@@ -76,11 +76,6 @@ def list_checks(reports: Sequence[Report], query: Mapping[str, str]) -> Document
     }
 
 
-def every_version(report: Report) -> list[dict[str, str]]:
-    names = [model.name for model in report.models]
-    return [{"evaluation": report.name, "model": m, "version": v} for m, v in names]
-
-
 def _described(report: Report, models: Sequence[ModelVersion]) -> list[Document]:
     """A failing check has the figures of its incident, and any other those of the latest cases."""
     failing = {(each.subject, each.objective): each for each in report.verdicts.open}

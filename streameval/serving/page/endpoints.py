@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from streameval.engine.report import Report
 from streameval.engine.view import View
-from streameval.serving.checks import every_version, list_checks
+from streameval.serving.checks import list_checks
 from streameval.serving.incidents import list_incidents
 from streameval.serving.page.compare import answer_candidates, answer_compare, every_comparison
 from streameval.serving.page.examples import answer_examples
@@ -51,7 +51,7 @@ ENDPOINTS = [
         "incidents", list_incidents, ["evaluation"], lambda report: [{"evaluation": report.name}]
     ),
     Endpoint("incident", answer_incident, ["evaluation", *OF_PART], path="incidents/{incident}"),
-    Endpoint("checks", list_checks, ["evaluation", "model", "version"], every_version),
+    Endpoint("checks", list_checks, ["evaluation", "model", "version"]),
     Endpoint("view", _view, [*OF_VIEW, *OF_PART]),
     Endpoint(
         "examples",

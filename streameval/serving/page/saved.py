@@ -75,6 +75,7 @@ def needed(report: Report, first: Query) -> Iterator[Asked]:
         if query == first or (query["model"], query["version"]) not in stopped:
             yield "view", query
             yield from _examples(report, query)
+            yield from _checks(query)
     if first and has_steps:
         yield "cohorts", {key: first[key] for key in ("evaluation", "model", "version")}
 
@@ -108,8 +109,14 @@ def spare(report: Report, first: Query) -> Iterator[Asked]:
             yield "view", {**query, **narrowing}
             yield from _examples(report, {**query, **narrowing}, of_class="class" in narrowing)
         yield from _confusion_examples(report, query)
+        yield from _checks(query)
         if past.held:
             yield "cohorts", {key: query[key] for key in ("evaluation", "model", "version")}
+
+
+def _checks(query: Query) -> Iterator[Asked]:
+    if "window" in query and query["version"] != EVERY_VERSION:
+        yield "checks", {key: query[key] for key in ("evaluation", "model", "version")}
 
 
 def _views(report: Report, first: Query) -> Iterator[Query]:
