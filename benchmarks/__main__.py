@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks import (
     alert_real,
     alert_simulation,
+    causes,
     classes,
     connections,
     crowds,
@@ -52,6 +53,7 @@ BENCHMARKS = {
     "hot-ids": shapes.hot_ids,
     "neighbours": neighbours.measure,
     "periods": periods.measure,
+    "fields": causes.catch_up,
     "classes": classes.measure,
     "connections": connections.measure,
     "evaluate": evaluate,

@@ -19,6 +19,17 @@ from streameval.core.types import DAY
 from streameval.decoding.field_values import field_values
 
 _LENGTH = 3 * DAY
+# A fault in the weather or a weekday is hard to tell from a storm on that day.
+_OF_FLIGHT = {*FIELDS} - {*WEATHER, "weekday", "month"}
+_FAULTS = {
+    "one value, of the flight or plane": (1, _OF_FLIGHT),
+    "a pair, of the flight or plane": (2, _OF_FLIGHT),
+    "one value, of any field": (1, FIELDS),
+    "a pair, of any fields": (2, FIELDS),
+    "80% everywhere": (0.8, None),
+    "20% everywhere": (0.2, None),
+}
+"""How many conditions each has and on which fields, or what share is lost everywhere."""
 
 
 def positives_of(table):
@@ -91,17 +102,7 @@ def measure(table, runs, seed, *, with_sliceline):
     positives = positives_of(table)
     finders = {"streameval": by_search}
     finders |= {"sliceline": lambda now, _: by_sliceline(now)} if with_sliceline else {}
-    # A fault in the weather or a weekday is hard to tell from a storm on that day.
-    of_flight = {*FIELDS} - {*WEATHER, "weekday", "month"}
-    faults = {
-        "one value, of the flight or plane": (1, of_flight),
-        "a pair, of the flight or plane": (2, of_flight),
-        "80% everywhere": (0.8, None),
-        "one value, of any field": (1, FIELDS),
-        "a pair, of any fields": (2, FIELDS),
-        "20% everywhere": (0.2, None),
-    }
-    for fault, (size, names) in faults.items():
+    for fault, (size, names) in _FAULTS.items():
         named, seconds = Counter(), Counter()
         for run in range(runs):
             chance = np.random.default_rng([seed, run])

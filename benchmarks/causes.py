@@ -7,6 +7,7 @@ import argparse
 import json
 import time
 from contextlib import closing
+from functools import partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +16,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import cause_naming
+from benchmarks.contenders import service
 from benchmarks.flight_fields import flights
+from benchmarks.measuring import judge
+from benchmarks.throughput import race
+from benchmarks.workload import event_pairs, load_pairs
 from streameval.config.loading import parse_config
 from streameval.core.types import DAY, HOUR, MILLISECOND, SECOND
 from streameval.engine.evaluator import Evaluator
@@ -144,6 +149,27 @@ def cost(options):
         plain, with_fields = counted(batches), counted(batches, fields="value.features")
         rate, size = plain[0] / with_fields[0], (with_fields[1] - plain[1]) / options.rows
         print(f"{an_hour:,} an hour: {rate:.2f} of the rate, {size:.1f} more bytes a prediction")
+
+
+def _pairs_with_fields(count):
+    chance = np.random.default_rng(0)
+    batches = (twenty_fields(_BATCH, chance).to_dict("records") for _ in range(0, count, _BATCH))
+    features = (json.dumps(row) for batch in batches for row in batch)
+    for (prediction, *others), own in zip(event_pairs(count), features, strict=False):
+        yield f'{prediction[:-1]}, "features": {own}}}', *others
+
+
+def catch_up(broker, options):
+    """The service on the same topics, with and without `fields`."""
+    workload = load_pairs(broker, _pairs_with_fields(options.events // 2), options.events)
+    contenders = {
+        "no fields": service.run,
+        "20 fields": partial(service.run, config=workload.config(fields="value.features")),
+    }
+    plain, fields = race(contenders, dict.fromkeys(contenders, workload), options.rounds).values()
+    judge("the rate with 20 fields, against none", fields.rate / plain.rate, at_least=0.5)
+    size = (fields.disk_bytes - plain.disk_bytes) / (options.events // 2)
+    judge("their disk for a prediction", size, " bytes", at_most=32)
 
 
 def main():

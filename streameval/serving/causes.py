@@ -23,9 +23,9 @@ _WORDS: dict[tuple[Rate, bool], tuple[str, str, str]] = {
 
 
 def describe_causes(report: Report, incident: Incident) -> Document:
-    """An incident's `causes`, and its `explanation`, which is null where nothing was searched."""
+    """An incident's `finding`, `causes` and `explanation`. Nulls mean that nothing was searched."""
     if (found := report.findings.explanation_of(incident)) is None:
-        return {"causes": [], "explanation": None}
+        return {"finding": None, "causes": [], "explanation": None}
     if found.finding in ("no_fall", "even") and incident.usual is not None:
         # The judge has seen a fall that the sample is too small to confirm.
         found = Explanation("unclear")
@@ -50,7 +50,7 @@ def explain_period(report: Report, subject: Subject, rate: Rate, start: int, end
     explanation, watch = max(
         found, key=lambda each: (each[0].finding != "no_fall", bool(each[0].causes))
     )
-    return {"rate": rate, "finding": explanation.finding, **_described(explanation, watch)}
+    return {"rate": rate, **_described(explanation, watch)}
 
 
 def slice_in_words(where: Slice) -> str:
@@ -88,8 +88,8 @@ def _described(found: Explanation, watch: Watch) -> Document:
         }
         for cause in found.causes
     ]
-    words = " ".join(str(cause["message"]) for cause in causes)
-    return {"causes": causes, "explanation": words or _without_cause(found.finding, watch)}
+    words = " ".join(str(c["message"]) for c in causes) or _without_cause(found.finding, watch)
+    return {"finding": found.finding, "causes": causes, "explanation": words}
 
 
 def _sentence(cause: Cause, watch: Watch) -> str:

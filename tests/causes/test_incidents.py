@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -10,12 +11,13 @@ from streameval.core.causes.sample import KEPT_A_ROUND, SampleReader, weights
 from streameval.core.timeline.cells import Cell
 from streameval.core.types import LONG_AGO
 from streameval.engine.fields import MOST_FIELDS
+from streameval.engine.verdicts import Fault
 from streameval.serving.page.explain import answer_explain
 from streameval.serving.rendering import render
 from streameval.state import erasure, sample_store
 from streameval.state.store import erase_ids
 from tests.causes.stream import FIELDS, PAIR, SECONDS, cases, failing, in_pair, incidents_of, play
-from tests.support.evaluating import START, Engine
+from tests.support.evaluating import START, Engine, instant
 
 
 @pytest.fixture
@@ -98,6 +100,47 @@ def test_a_value_never_seen_before_is_a_cause(open_engine):
     engine = play(open_engine(), cases(16, 300, recall), 0, 16, 16)
     (cause,) = explained(engine, 12, 16)["causes"]
     assert (cause["where"], cause["kind"]) == ({"app": "6.0-rc"}, "new")
+
+
+def test_a_version_that_is_worse_than_the_one_beside_it_is_the_cause(open_engine):
+    def recall(features, hour):
+        features["build"] = "2" if hour >= 12 and round(hour * 300) % 3 == 0 else "1"
+        return 0.3 if features["build"] == "2" else 0.9
+
+    predictions, labels = cases(16, 300, recall)
+    for each in predictions:
+        each["build"] = each["features"].pop("build")
+    engine = open_engine(predictions=FIELDS | {"version": "value.build"})
+    play(engine, (predictions, labels), 0, 16, 16)
+    (incident,) = incidents_of(engine)
+    assert [cause["where"] for cause in incident["causes"]] == [{"version": "2"}]
+    assert explained(engine, 12, 16, version="*")["causes"][0]["where"] == {"version": "2"}
+
+
+def test_a_period_whose_data_was_at_fault_is_not_searched(open_engine):
+    events = cases(16, 300, failing(is_wide_pair, 12))
+    engine = play(open_engine(), events, 0, 16, 16)
+    report, investigation = engine.report(), engine.evaluator._causes
+
+    def finding(*rates):
+        fault = Fault("labels_stopped", "", rates, instant(13 * SECONDS), instant(12 * SECONDS))
+        verdicts = replace(report.verdicts, faults=(fault,))
+        spoiled = investigation.added_to(replace(report, verdicts=verdicts))
+        period = {"from": str(START + 12 * SECONDS), "to": str(START + 16 * SECONDS)}
+        return answer_explain([spoiled], period)["finding"]
+
+    assert (finding("precision"), finding("recall")) == ("slices", "too_few")
+
+
+def test_with_no_fields_nothing_is_kept_for_a_search(open_engine):
+    def kept(engine):
+        store = play(engine, cases(1, 300), 0, 1, 1).evaluator.store
+        tables = {name for (name,) in store.db.execute("SELECT name FROM sqlite_master")}
+        lists = {name for file in store.index.files for name in file.lists}
+        return tables & {"sample", "causes", "field_values"} | lists
+
+    assert kept(open_engine()) == {"sample", "causes", "field_values", "fields"}
+    assert kept(open_engine(predictions={})) == set()
 
 
 def test_precision_and_the_flag_rate_are_explained_too(open_engine):

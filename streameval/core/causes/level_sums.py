@@ -41,7 +41,8 @@ class LevelSums:
         return conditions_on(self.now.columns, place, self._running.now.cases, is_fine=is_fine)
 
     def spelled(self, condition: Conditions) -> Condition:
-        column, offset = self.now.columns[condition.column[0]], self._offsets[condition.column[0]]
+        place = int(condition.column[0])
+        column, offset = self.now.columns[place], self._offsets[place]
         return column.condition(int(condition.start[0] - offset), int(condition.stop[0] - offset))
 
     def _running_sums(self, within: Conditions | None) -> Periods:
@@ -53,8 +54,9 @@ class LevelSums:
                 level = trials.levels[:, within.column[0]] + self._offsets[within.column[0]]
                 rows = rows[(level >= within.start) & (level < within.stop)]
             keys = (trials.levels[rows] + self._offsets[:-1] + 1).ravel()
-            cases = (np.repeat(each[rows], columns) for each in (trials.is_miss, trials.weight))
-            tables.append(Sums(Sums.by_group(keys, size, *cases).table.cumsum(axis=1)))
+            is_miss, weight = trials.is_miss[rows], trials.weight[rows]
+            sums = Sums.by_group(keys, size, is_miss.repeat(columns), weight.repeat(columns))
+            tables.append(Sums(sums.table.cumsum(axis=1)))
             places.append((keys, rows))
         mix = [
             np.bincount(keys, np.repeat(each[rows], columns), size)

@@ -21,7 +21,7 @@ def rates_by_mix(now: Trials, before: Trials) -> tuple[Floats, Floats] | None:
     whole = Sums.total(before)
     best, most = None, _LEAST_EXPLAINED * float(whole.rate[0] * (1 - whole.rate[0]))
     for place, column in enumerate(before.columns if len(before) else ()):
-        group = _groups(column, np.bincount(before.levels[:, place], before.weight, column.size))
+        group = _groups(column, np.bincount(before.levels[:, place], minlength=column.size))
         own = group[before.levels[:, place]]
         sums = Sums.by_group(own, int(group.max()) + 1, before.is_miss, before.weight)
         rate = sums.usual_rate(whole.rate)
@@ -32,7 +32,7 @@ def rates_by_mix(now: Trials, before: Trials) -> tuple[Floats, Floats] | None:
     return best
 
 
-def _groups(column: Column, cases: Floats) -> Ints:
+def _groups(column: Column, cases: Ints) -> Ints:
     """The group of each level. Neighbouring numbers share one, and each text has its own."""
     group, numbers = _RANGES + np.arange(column.size), cases[: len(column.numbers)]
     if len(numbers) > _RANGES and numbers.any():

@@ -16,7 +16,8 @@ from streameval.core.types import DAY, HOUR, LONG_AGO, SECOND, Floats, Ints
 
 SEPARATOR = ":"
 _LEAST_EVIDENCE = 16.0
-"""Far more than names a cause, since thousands of slices are tried every hour."""
+"""More than names a cause, since they are tried every hour. A pair with a usual recall of 0.8
+reaches it with about 13 misses in a row."""
 _LEAST_LOSS = 0.5
 """The share of its usual hits that a slice must have lost. Real ones often stray by less."""
 _FEWEST_USUAL = 200
@@ -157,6 +158,8 @@ class Patrol:
         if limit is None or not len(suspect.cases):
             return
         period = _likeliest_fall(suspect.cases, suspect.usual, usual)
+        if period[0] < self._policy.usual_since <= now:
+            period = self._policy.usual_since, period[1]
         found = self._inquiry.explain(watch, subject, period, now, falls, without_falls=True)
         segments = {column.name for column in self._inquiry.columns if column.is_segment}
         for cause in found.causes[:1]:

@@ -7,6 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from scripts import runbook_page
+from streameval.core.causes.findings import Findings, Searched
+from streameval.core.causes.slices import Explanation
 from tests.engine.test_verdicts import FLOOR, MAPPED, Live
 from tests.serving.page.traffic import live
 from tests.support.evaluating import START
@@ -76,3 +78,11 @@ def test_the_runbook_is_served_as_the_docs_have_it(site):
     status, text = fetch(f"{site.url}runbook")
     assert (status, text) == (200, runbook_page.generated()), "run python -m scripts.runbook_page"
     assert 'id="segment"' in text
+
+
+@pytest.mark.parametrize(("finding", "paragraphs"), [("everywhere", 2), ("too_few", 1)])
+def test_a_notice_is_silent_on_a_search_that_told_nothing(site, page, reports, finding, paragraphs):
+    (incident,) = reports[2].verdicts.open
+    searched = {incident.id: Searched(0, Explanation(finding))}
+    site.show(page, replace(reports[2], findings=Findings(searched)))
+    expect(page.locator("#incidents .incident p")).to_have_count(paragraphs)

@@ -1,8 +1,10 @@
+import json
 import re
 
 import pytest
 from playwright.sync_api import expect
 
+from streameval.serving.page import standalone
 from streameval.serving.page.standalone import render_html
 from tests.serving.page.hosting import shown_matrix
 from tests.serving.page.traffic import SETTINGS, counted_by_hand, events
@@ -60,3 +62,13 @@ def test_a_time_axis_over_months_shows_the_year(page, tmp_path, days, ticks):
     labels = page.locator("#recall text.middle")
     expect(labels.first).to_be_visible()
     assert re.fullmatch(ticks, " ".join(labels.all_text_contents()))
+
+
+def test_a_full_report_has_the_checks_of_the_serving_version_alone(monkeypatch):
+    monkeypatch.setattr(standalone, "_ROOM", 0)
+    monkeypatch.setattr(standalone, "_LEAST_SPARE_ROOM", 0)
+    cases = [{"id": n, "at": 60 * n, "v": n // 60, "score": 0.9, "label": 1} for n in range(240)]
+    report = report_of(cases, cases, predictions={"version": "value.v"}, windows=["all"])
+    snapshot = re.search(r'id="snapshot">(.*?)</script>', render_html([report]))[1]
+    answers = json.loads(snapshot)["answers"]
+    assert [each["query"]["version"] for each in answers if each["endpoint"] == "checks"] == ["3"]

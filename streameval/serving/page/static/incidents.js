@@ -5,6 +5,8 @@ import { html } from "./dom.js";
 import { amount, counted, moment, roughly } from "./format.js";
 
 const NEED_NO_LABELS = ["scores_stuck", "max_flag_rate_change"];
+// That a search could tell nothing is said on the incident's own page.
+const TELLING = ["slices", "everywhere"];
 const CHECKS_OF = {
   recall: ["min_recall", "max_recall_drop", "max_recall_decay"],
   precision: ["min_precision", "max_precision_drop"],
@@ -71,7 +73,7 @@ function openIncident(incident, scene) {
       : html.span({ class: "badge bad" }, isFailing ? "Failing" : "Warning"),
     html.div(
       html.h2(html.bdi(incident.message)),
-      incident.explanation && html.p(html.bdi(incident.explanation)),
+      TELLING.includes(incident.finding) && html.p(html.bdi(incident.explanation)),
       html.p(course(incident, scene), " ", link(incident, scene)),
     ),
   );
