@@ -101,7 +101,12 @@ def measure(table, runs, seed, *, with_sliceline):
     """A slice counts as the planted one if it has exactly its cases."""
     positives = positives_of(table)
     finders = {"streameval": by_search}
-    finders |= {"sliceline": lambda now, _: by_sliceline(now)} if with_sliceline else {}
+    if with_sliceline:
+        # It has no earlier period, so it finds the flights that are always hard to catch.
+        finders["sliceline"] = lambda now, _: by_sliceline(now)
+        finders["sliceline without dep_delay"] = lambda now, _: by_sliceline(
+            now.without_columns(["dep_delay"])
+        )
     for fault, (size, names) in _FAULTS.items():
         named, seconds = Counter(), Counter()
         for run in range(runs):

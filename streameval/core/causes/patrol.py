@@ -77,6 +77,8 @@ class Patrol:
             stride = _YOUNG_STRIDE if floor(start, DAY) < first + _YOUNG else DAY
             learned_at = floor(start, stride)
             looks = np.arange(start + HOUR, min(learned_at + stride, end) + 1, HOUR)
+            if looks[0] < self._policy.usual_since:  # From then on, other cases are usual.
+                looks = looks[looks < self._policy.usual_since]
             for watch, subject in self._checks(int(looks[0])):
                 self._look(watch, subject, looks, learned_at)
             start = int(looks[-1])
@@ -158,8 +160,6 @@ class Patrol:
         if limit is None or not len(suspect.cases):
             return
         period = _likeliest_fall(suspect.cases, suspect.usual, usual)
-        if period[0] < self._policy.usual_since <= now:
-            period = self._policy.usual_since, period[1]
         found = self._inquiry.explain(watch, subject, period, now, falls, without_falls=True)
         segments = {column.name for column in self._inquiry.columns if column.is_segment}
         for cause in found.causes[:1]:
