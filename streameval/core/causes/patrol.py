@@ -15,9 +15,9 @@ from streameval.core.timeline.tiers import ceil, floor
 from streameval.core.types import DAY, HOUR, LONG_AGO, SECOND, Floats, Ints
 
 SEPARATOR = ":"
-_LEAST_EVIDENCE = 16.0
+_LEAST_EVIDENCE = 13.0
 """More than names a cause, since they are tried every hour. A pair with a usual recall of 0.8
-reaches it with about 13 misses in a row."""
+reaches it with about 11 misses in a row."""
 _LEAST_LOSS = 0.5
 """The share of its usual hits that a slice must have lost. Real ones often stray by less."""
 _FEWEST_USUAL = 200

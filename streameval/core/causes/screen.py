@@ -17,7 +17,7 @@ _RARE = 0.004
 """Values with a smaller share of the usual cases, and new ones, are looked at as one."""
 _QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 _LEAST_LOSS, _FEWEST_LOST = 0.4, 6
-_LEAST_DEVIANCE = 30
+_LEAST_DEVIANCE = 26
 """These three are a little below what opens an incident, since the search finds a better slice."""
 
 
