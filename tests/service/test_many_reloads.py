@@ -4,6 +4,7 @@ import json
 import os
 import re
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -55,8 +56,10 @@ def test_the_others_stay_exact_and_scraped_and_nothing_leaks(topics, tmp_path):
         service.await_ready(f"?evaluation=added{turn}&evaluation=edited")
         eventually(lambda: f"broken{turn}: stopped" in service.log)
 
-    topics.predict([1])
-    topics.label([1])
+    # With a step that is over, the judges make their tables at once, and not in some later round.
+    a_minute_ago = [time.time_ns() // 10**6 - 60_000]
+    topics.predict([1], timestamps_ms=a_minute_ago)
+    topics.label([1], timestamps_ms=a_minute_ago)
     config["evaluations"] = {"team0": plain}
     with running_service(config, tmp_path) as service, ThreadPoolExecutor() as pool:
         process = psutil.Process(service.process.pid)
