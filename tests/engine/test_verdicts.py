@@ -82,6 +82,15 @@ def test_an_incident_opens_survives_a_kill_and_resolves(live):
     assert not failing(engine)
 
 
+@pytest.mark.parametrize("since", [20 + 1.5 / 60, 20 + 3.5 / 60])
+def test_a_restart_keeps_the_figures_of_an_incident_that_began_hours_ago(live, since):
+    engine = live(alerts=FLOOR).play(0, since, per_hour=600).play(since, 0.5, caught=1)
+    engine.judge(since + 0.5)
+    (before,) = engine.play(since + 0.5, 1.5, caught=1).judge(22.5).incidents
+    (after,) = engine.restart().judge(22.51).incidents
+    assert after == before
+
+
 def test_every_outcome_is_read_once_across_the_tiers(live):
     engine = live(alerts=FLOOR, max_lateness="9d").play(0, 70, caught=5, per_hour=50)
     (incident,) = engine.judge(70.123).incidents

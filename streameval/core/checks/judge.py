@@ -248,6 +248,11 @@ class Judge:
         ]
         coming = np.arange(ceil(now, step), ceil(self.until, step) + 1, step)
         edges = np.unique(np.concatenate([*pieces, coming]))
+        # An open incident's figures must stay those of the period that it names.
+        for incident in self.incidents.values():
+            if not incident.ending and incident.since > edges[0]:
+                own = timeline.rounded(incident.since, incident.since, of_parts=of_parts)
+                edges = np.union1d(edges, own)
         return np.asarray(edges[edges <= coming[-1]])
 
     def _table_of_parts(
