@@ -42,6 +42,7 @@ BENCHMARKS = {
     "small-batches": throughput.small_batches,
     "scraped": throughput.scraped,
     "checkout": throughput.against_checkout,
+    "flink": throughput.flink_against_checkout,
     "latency": responsiveness.latency,
     "scrape": responsiveness.scrape,
     "idle": responsiveness.idle,

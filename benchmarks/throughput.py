@@ -97,6 +97,22 @@ def scraped(broker, options):
         judge(f"scraped five times a second on {client}", busy.rate / calm.rate, at_least=0.9)
 
 
+def flink_against_checkout(broker, options):
+    """This tree's Flink job beside that of another checkout, by the task manager's CPU time."""
+    if not options.checkout:
+        print("left out: name the other checkout with --checkout")
+        return
+    workload = load(broker, min(options.events, flink.MOST_EVENTS))
+    contenders = {
+        f"the job of {options.checkout.name}": partial(
+            flink.run, checkout=options.checkout.resolve()
+        ),
+        "the job of this tree": flink.run,
+    }
+    old, new = race(contenders, dict.fromkeys(contenders, workload), options.rounds).values()
+    judge("events a CPU second, against the other", old.cpu_seconds / new.cpu_seconds, at_least=0.8)
+
+
 def against_checkout(broker, options):
     """This tree beside another checkout of streameval, such as the last release."""
     if not options.checkout:

@@ -15,3 +15,8 @@ class Flink(Section):
     """How often the job saves its state. Counts are published with each checkpoint."""
     max_lag: Duration = Field(DAY, json_schema_extra={"default": "1d"})
     """How long the job may be down or behind. It keeps its state that much longer."""
+    transaction_timeout: Duration = Field(
+        15 * MINUTE, ge=MINUTE, le=24 * DAY, json_schema_extra={"default": "15m"}
+    )
+    """How long Kafka holds a checkpoint's counts for a job that is down. A longer outage raises
+    `records_lost`. The brokers' `transaction.max.timeout.ms` must allow it."""

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Protocol, Self
 
 import numpy as np
 
 from streameval.core.bins import Grid
 from streameval.core.comparison.pairing import Ranking, Scorings, pair_up
+from streameval.core.delays import delay_bins
 from streameval.core.dictionary import Term
 from streameval.core.events import Events, segment_numbers, starts_of_runs
 from streameval.core.matching import Matches
@@ -65,8 +67,6 @@ class Outcomes:
     positive: Mask
     """For multiclass, whether the predicted class was right. Never set for multilabel."""
     weight: Floats | None = None
-    count: Floats | None = None
-    """How many outcomes each row stands for, where another system has summed them."""
 
     def __getitem__(self, column: str) -> Array:
         return self.predictions.events[column][self.rows]
@@ -104,25 +104,63 @@ class Outcomes:
         """Those whose prediction has a score."""
         return self.take(self["unscored"] == 0) if "unscored" in self.predictions.events else self
 
-    def take(self, wanted: Mask | Ints) -> "Outcomes":
+    def take(self, wanted: Mask | Ints) -> Self:
         return replace(
             self,
             rows=self.rows[wanted],
             time=self.time[wanted],
             positive=self.positive[wanted],
             weight=None if self.weight is None else self.weight[wanted],
-            count=None if self.count is None else self.count[wanted],
         )
 
     def entries(
         self, family: int | Ints, slot: Array | None = None, measure: Floats | None = None
     ) -> Entries:
         """Adds each outcome to one cell, at its time, under its model and with its weight."""
-        return Entries(family, self.time, self.model, slot, self.weight, measure, self.count)
+        return Entries(family, self.time, self.model, slot, self.weight, measure)
 
 
-class Cases:
-    """The result of one join, as the aggregates see it."""
+class Cases(Protocol):
+    """The result of a join, as the aggregates see it. The join may be that of another system."""
+
+    rules: Rules
+    classes: Mapping[int, Term]
+    matches: Matches
+    """The events themselves, of which another system sends none. Likewise `predictions`."""
+    predictions: Predictions
+
+    @property
+    def made(self) -> Outcomes:
+        """Every prediction, at its own time and weight. `positive` marks those with a label."""
+
+    @property
+    def observable(self) -> Outcomes:
+        """The predictions that can become outcomes, at their own time, with that weight."""
+
+    @property
+    def outcomes(self) -> Outcomes: ...
+
+    @property
+    def provisional(self) -> Outcomes:
+        """The positives, each dated when it was first reported, without waiting to be final."""
+
+    @property
+    def by_value(self) -> Outcomes:
+        """The outcomes that are worth something, each with its weight times its amount."""
+
+    @property
+    def without_amount(self) -> Outcomes: ...
+
+    @property
+    def first_labels(self) -> tuple[Outcomes, Ints]:
+        """The predictions with a label, dated by their first, and the bin of each one's delay."""
+
+    def pairs(self, ranking: Ranking) -> tuple[Ints, Ints]:
+        """The anchor and the partner of each pair of versions that scored one id, as rows."""
+
+
+class JoinedCases:
+    """The `Cases` of events that were matched here."""
 
     def __init__(
         self,
@@ -131,15 +169,35 @@ class Cases:
         models: Mapping[int, Term],
         classes: Mapping[int, Term] | None = None,
     ) -> None:
-        self.matches, self.rules, self.classes = matches, rules, classes or {}
+        self.matches, self.rules = matches, rules
+        self.classes: Mapping[int, Term] = classes or {}
         self.predictions = Predictions(matches.predictions, models)
         self._pairs: dict[Ranking, tuple[Ints, Ints]] = {}
 
     def pairs(self, ranking: Ranking) -> tuple[Ints, Ints]:
-        """The anchor and the partner of each pair of versions that scored one id, as rows."""
         if ranking not in self._pairs:
             self._pairs[ranking] = self._pair_up(ranking)
         return self._pairs[ranking]
+
+    @cached_property
+    def made(self) -> Outcomes:
+        events = self.matches.predictions
+        rows, weight = np.arange(len(events)), events.columns.get("weight")
+        return Outcomes(self.predictions, rows, events["time"], self.matches.labelled, weight)
+
+    @cached_property
+    def observable(self) -> Outcomes:
+        events = self.matches.predictions
+        weight = events["weight"] * events["outcome_weight"]
+        return replace(self.made, weight=weight).take(weight > 0)
+
+    @cached_property
+    def first_labels(self) -> tuple[Outcomes, Ints]:
+        matches, rows = self.matches, np.flatnonzero(self.matches.labelled)
+        made_at = matches.predictions["time"][rows]
+        time = known_at(made_at, matches.first_label_time[rows])
+        labelled = Outcomes(self.predictions, rows, time, matches.positive[rows])
+        return labelled, delay_bins(time - made_at)
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -149,10 +207,19 @@ class Cases:
 
     @cached_property
     def provisional(self) -> Outcomes:
-        """The positives, each dated when it was first reported, without waiting to be final."""
         matches = self.matches
         time = known_at(matches.predictions["time"], matches.first_positive_time)
         return self._outcomes(matches.positive, time)
+
+    @cached_property
+    def by_value(self) -> Outcomes:
+        outcomes, (amount, _) = self.outcomes, self.amounts
+        value = amount if outcomes.weight is None else amount * outcomes.weight
+        return replace(outcomes, weight=value).take(value > 0)
+
+    @cached_property
+    def without_amount(self) -> Outcomes:
+        return self.outcomes.take(~self.amounts[1])
 
     @cached_property
     def amounts(self) -> tuple[Floats, Mask]:

@@ -6,12 +6,12 @@ import numpy as np
 
 from streameval.core.types import MILLISECOND, SECOND, Floats, Ints
 
-_GROWTH = 1.04
+GROWTH = 1.04
 
 
 def delay_bins(delay: Ints) -> Ints:
     """Each delay's bin. Bin 0 holds delays under a millisecond, and labels that came first."""
-    growths = np.log(np.maximum(delay / MILLISECOND, 1)) / math.log(_GROWTH)
+    growths = np.log(np.maximum(delay / MILLISECOND, 1)) / math.log(GROWTH)
     return growths.astype(np.int64) + (delay >= MILLISECOND)
 
 
@@ -25,4 +25,4 @@ def delay_quantile_seconds(bins: Ints, counts: Floats, share: float) -> float:
         return math.nan
     reached = np.cumsum(counts)
     found = int(bins[np.searchsorted(reached, share * reached[-1])])
-    return float(_GROWTH ** (found - 0.5)) * MILLISECOND / SECOND if found else 0.0
+    return float(GROWTH ** (found - 0.5)) * MILLISECOND / SECOND if found else 0.0

@@ -71,6 +71,17 @@ class Intake:
         return Intake(self.accepted - earlier.accepted, rejected)
 
 
+@dataclass(frozen=True)
+class Loss:
+    """A period in which the join of another system may have lost something."""
+
+    message: str
+    since: int
+    until: int
+    spoils_from: int
+    """The earliest prediction that it can bear on."""
+
+
 @dataclass
 class Health:
     """The saved facts from which, with the counts, problems are judged."""
@@ -83,10 +94,12 @@ class Health:
     """Of the latest ids. A shape has no letter or digit of its id."""
     lost_records: int | None = None
     lost_at: int | None = None
+    loss: Loss | None = None
+    """The latest."""
 
     def copy(self) -> "Health":
         parts = dict(self.rhythms), dict(self.marks), dict(self.id_shapes)
-        return Health(*parts, self.lost_records, self.lost_at)
+        return Health(*parts, self.lost_records, self.lost_at, self.loss)
 
     def hear(self, stream: str, times: Ints, label_wait: int) -> None:
         tick = tick_for(label_wait)
@@ -102,6 +115,13 @@ class Health:
             self.marks[stream] = older, replace(newer, time=watermark)
         elif watermark >= newer.time + _SPELL and totals.since(newer).events >= _SPELL_EVENTS:
             self.marks[stream] = newer, replace(totals, time=watermark)
+
+    def note_loss(self, loss: Loss, watermark: int | None) -> None:
+        """An earlier one that is still a problem becomes part of it."""
+        if (earlier := self.loss) and (watermark is None or watermark < earlier.until + LOSS_LASTS):
+            loss = replace(loss, since=min(earlier.since, loss.since))
+            loss = replace(loss, spoils_from=min(earlier.spoils_from, loss.spoils_from))
+        self.loss = loss
 
     def note_losses(self, lost_records: int, now: int | None) -> None:
         if self.lost_records is None:

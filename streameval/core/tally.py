@@ -150,13 +150,18 @@ class Entries:
     measure: Floats | None = None
     count: Floats | None = None
     """How many alike events each row stands for, if not one."""
+    squared_weight: Floats | None = None
+    """Its mean, where the events of a row differ in weight. `weight` is then a mean too."""
 
     def tally(self, steps: Window) -> Tally:
         if not len(self.time):
             return Tally.empty()
         slot = 0 if self.slot is None else self.slot
         keys = steps.step_of(self.time), self.family, self.model, slot
-        return Tally.of_rows(keys, weighing(self.weight, self.count, self.measure))
+        sums = weighing(self.weight, self.count, self.measure)
+        if self.count is not None and self.squared_weight is not None:
+            sums[SQUARED_WEIGHT] = self.count * self.squared_weight
+        return Tally.of_rows(keys, sums)
 
 
 def weighing(

@@ -185,7 +185,7 @@ class Comparison:
             counts = self.shared.counts(PairedScores)[0].of(new.subject)
             return counts.aggregate.at_volume_of(counts.cells, rival=old.subject.codes[0])
         histogram = new.scores.histogram
-        if self.shared.report.joined_here:
+        if self.shared.report.has_predictions:
             # Unlabelled predictions count too: they are as much work for whoever reviews them.
             made = new.find(Activity)
             edges, wanted = made.aggregate.grid.bins.edges, old.made.flagged_ratio

@@ -277,7 +277,7 @@ class Evaluator(Generic[AnyJoin]):
             segments=segments,
             streams=totals.streams,
             corrected_labels=totals.corrected_labels,
-            lost_records=self.position.lost_records,
+            lost_records=self.position.lost_records + totals.lost_records,
             examples=self._examples.snapshot() if self._examples else {},
             health=self._health.health.copy(),
             has_ended=self._has_ended,

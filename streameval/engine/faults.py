@@ -10,6 +10,7 @@ from streameval.core.timeline.timeline import Timeline
 from streameval.core.types import HOUR
 from streameval.engine.health import HealthLog
 from streameval.engine.problems import Problem, problems_as_of, problems_of
+from streameval.engine.problems.streams import records_lost
 from streameval.engine.report import Report
 from streameval.engine.verdicts import Fault
 
@@ -44,6 +45,10 @@ class FaultLog:
                 found = problems_as_of(then, labelling, with_coverage=time == end)
                 self._note(time, found, labelling.usual_delay, base, is_all=time == end)
         self._health.as_of(end)
+        # The backlog after a loss is judged long before the present, and must already know of it.
+        loss = records_lost(replace(base, watermark=start))
+        if loss and loss.since is not None and loss.since <= end:
+            self._record(end, loss, reach=0)
         if is_present:
             present = self._report()
             found = [problem for problem in problems_of(present) if problem.unsafe]
@@ -61,13 +66,19 @@ class FaultLog:
                 self.faults[place] = replace(fault, until=now) if has_ended else fault
         # Where no label means negative, a lost label can be that of any prediction that waits.
         reach = max(report.settings.rules.shortest_delay, delay)
-        for name, problem in current.items():
-            since = now if problem.since is None else min(problem.since, now)
-            fault = Fault(name, problem.message, problem.unsafe, since, since - reach)
-            for earlier in self.faults[:]:
-                if earlier.problem == name and (earlier.until is None or earlier.until >= since):
-                    self.faults.remove(earlier)
-                    fault = replace(fault, since=min(earlier.since, fault.since))
-                    fault = replace(fault, spoils_from=min(earlier.spoils_from, fault.spoils_from))
-            self.faults.append(fault)
+        for problem in current.values():
+            self._record(now, problem, reach)
+
+    def _record(self, now: int, problem: Problem, reach: int) -> None:
+        """Opens a fault, which takes in the earlier ones of that problem that it overlaps."""
+        since = now if problem.since is None else min(problem.since, now)
+        spoils_from = since - reach if problem.spoils_from is None else problem.spoils_from
+        fault = Fault(problem.name, problem.message, problem.unsafe, since, spoils_from)
+        for earlier in self.faults[:]:
+            overlaps = earlier.until is None or earlier.until >= since
+            if earlier.problem == problem.name and overlaps:
+                self.faults.remove(earlier)
+                fault = replace(fault, since=min(earlier.since, fault.since))
+                fault = replace(fault, spoils_from=min(earlier.spoils_from, fault.spoils_from))
+        self.faults.append(fault)
         del self.faults[:-_MOST_KEPT]

@@ -22,7 +22,7 @@ def is_serving(report: Report, subject: ModelVersion) -> bool:
         return False
     newest = max(model.last_seen for model in _versions(report, subject))
     silence = newest - subject.last_seen
-    if silence < _SHORTEST_TELLING_SILENCE or not report.joined_here:
+    if silence < _SHORTEST_TELLING_SILENCE or not report.has_predictions:
         return True
     start = subject.first_seen
     if length and report.watermark is not None and start < report.watermark - length:

@@ -11,7 +11,7 @@ import numpy as np
 
 from streameval.config.evaluation import StreamName
 from streameval.config.values import instant_text
-from streameval.core.cases import Cases
+from streameval.core.cases import Cases, JoinedCases
 from streameval.core.clocks import CLOCK_TOLERANCE, TrustedClock
 from streameval.core.events import Events
 from streameval.core.matching import Matches, match, timeline_order
@@ -290,7 +290,7 @@ class EventJoin:
     ) -> Cases:
         unknown = self._saved.deleted_labels.unknown(rules) if unknown is None else unknown
         matches, names = match(events, rules, final_before, unknown), self._parts.names
-        return Cases(matches, rules, names.models.terms, names.classes.terms)
+        return JoinedCases(matches, rules, names.models.terms, names.classes.terms)
 
     def _reject_rows(self, arrival: Arrival, reason: Reason, rows: Ints) -> None:
         if len(rows):

@@ -40,6 +40,7 @@ class SavedTimeline:
     held_from: list[tuple[Tier, int]] = field(default_factory=list)
     counted_from: int = LONG_AGO
     """Earlier predictions were final when the timeline was begun, and are not in it."""
+    has_predictions: bool = True
 
 
 class Recorder:
@@ -198,4 +199,5 @@ def _timeline(
         recent=tuple(recent),
         eras=tuple(saved.eras),
         complete_from=saved.counted_from,
+        has_predictions=saved.has_predictions,
     )

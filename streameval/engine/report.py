@@ -86,6 +86,8 @@ class Totals:
 
     streams: Mapping[str, StreamTotals]
     corrected_labels: int = 0
+    lost_records: int = 0
+    """Those that another system lost, beside what the source reports."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +140,7 @@ class Report:
     external_url: str | None = None
     """Where people open the page."""
     joined_here: bool = True
-    """False when another system made the counts, and sent only the outcomes."""
+    """False when another system made the counts."""
     max_series: int | None = None
     """The setting `limits.max_series`."""
     classes: Mapping[int, Term] = field(default_factory=dict)
@@ -206,12 +208,15 @@ class Report:
         return max(lengths, key=lambda window: lengths[window] or float("inf"))
 
     @property
+    def has_predictions(self) -> bool:
+        return self.timeline.has_predictions
+
+    @property
     def has_provisional(self) -> bool:
         """Whether positives are also counted as they are reported, before their wait is over."""
         settings = self.settings
-        return (
-            self.joined_here and settings.missing_label == "negative" and settings.task == "binary"
-        )
+        is_negative = settings.missing_label == "negative" and settings.task == "binary"
+        return self.has_predictions and is_negative
 
     @property
     def pending_predictions(self) -> float:

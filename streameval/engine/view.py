@@ -274,7 +274,7 @@ class AllWindows:
     @cached_property
     def made_values(self) -> dict[str, dict[str, list[int]]]:
         """Likewise the values of the predictions, whose outcomes may be months away."""
-        return self._values_in(PredictionSegments) if self._report.joined_here else {}
+        return self._values_in(PredictionSegments) if self._report.has_predictions else {}
 
     def _values_in(self, *kinds: type[Segments]) -> dict[str, dict[str, list[int]]]:
         windows = self._report.settings.windows if self._report.segments else ()

@@ -2,45 +2,66 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+from msgspec.structs import astuple
 from xxhash import xxh3_64_intdigest
 
 from streameval.engine.report import StreamTotals
 from streameval.flink.layout import ACCEPTED, SKIPPED
-from streameval.flink.rows import Extent, Origin
+from streameval.flink.rows import Cell, Extent, Origin, Sums
 from streameval.state.disk import damaged
 from streameval.state.store import Store
 
-_TABLES = (
-    "flink_job (topic TEXT, fingerprint TEXT)",
-    """flink_cells (
-        step_end INTEGER, key INTEGER, pair INTEGER, segment INTEGER, value INTEGER,
-        positive INTEGER, bin INTEGER, outcomes INTEGER, score REAL, log_loss REAL,
-        squared_error REAL, PRIMARY KEY (step_end, key)
-    ) WITHOUT ROWID""",
-    """flink_progress (
-        stream TEXT, topic TEXT, number INTEGER, verdict TEXT, records INTEGER,
-        newest_event INTEGER, PRIMARY KEY (stream, topic, number, verdict)
-    ) WITHOUT ROWID""",
-)
 _PAGE_ROWS = 100_000
 
 
 class SavedCell(NamedTuple):
     """A cell as it was counted. It keeps its codes, so a retraction finds them under any limit."""
 
-    step_end: int
+    in_timeline: bool
+    step: int
     key: int
+    """A hash of the record's key."""
     model: int
-    segment: int
     value: int
-    positive: int
-    bin: int
-    outcomes: int
-    score: float
-    log_loss: float
-    squared_error: float
+    family: str
+    known: int
+    age: int
+    segment: int
+    score_bin: int
+    logged: int
+    positive: bool
+    cases: int
+    weight: float
+    squared_weight: float
+    measure_1: float
+    measure_2: float
+    measure_3: float
+
+    @classmethod
+    def of(cls, cell: Cell, sums: Sums, *, key: int, model: int, value: int) -> "SavedCell":
+        return cls(*_BEFORE_KEY(cell), key, model, value, *_AFTER_CODES(cell), *astuple(sums))
+
+
+_BEFORE_KEY = attrgetter(*SavedCell._fields[:2])
+_AFTER_CODES = attrgetter(*(name for name in SavedCell._fields[2:] if hasattr(Cell, name)))
+_TYPES = {bool: "INTEGER", int: "INTEGER", float: "REAL", str: "TEXT"}
+_COLUMNS = ", ".join(f"{name} {_TYPES[kind]}" for name, kind in SavedCell.__annotations__.items())
+_TABLES = (
+    "flink_job (topic TEXT, fingerprint TEXT)",
+    f"flink_sums ({_COLUMNS}, PRIMARY KEY (in_timeline, step, key)) WITHOUT ROWID",
+    """flink_progress (
+        stream TEXT, topic TEXT, number INTEGER, verdict TEXT, records INTEGER,
+        newest_event INTEGER, PRIMARY KEY (stream, topic, number, verdict)
+    ) WITHOUT ROWID""",
+)
+_AT_KEY = "FROM flink_sums WHERE in_timeline = ? AND step = ? AND key = ?"
+_FROM_EARLIER_TABLE = """
+    INSERT INTO flink_sums SELECT 0, step_end, key, pair, value, 'outcomes', 0, 0, segment, bin, 0,
+        positive, outcomes, outcomes, outcomes, score, log_loss, squared_error
+    FROM flink_cells"""
 
 
 @dataclass
@@ -57,10 +78,16 @@ class CellTable:
         self._db, self._saved = store.db, store.section("flink", _Saved)
         for table in _TABLES:
             self._db.execute(f"CREATE TABLE IF NOT EXISTS {table}")
-        found = _checksum(self._db.execute("SELECT * FROM flink_cells"))
+        # States before format 3 have the cells, which are all outcomes, in `flink_cells`.
+        query = "SELECT name FROM sqlite_master WHERE name = 'flink_cells'"
+        earlier = self._db.execute(query).fetchall()
+        found = self._checksum_of("flink_cells" if earlier else "flink_sums")
         if self._saved.checksum not in (None, found):
             raise damaged(store.folder, "the job's cells do not match their checksum")
-        self._saved.checksum = found
+        if earlier:
+            self._db.execute(_FROM_EARLIER_TABLE)
+            self._db.execute("DROP TABLE flink_cells")
+        self._saved.checksum = self._checksum_of("flink_sums") if earlier else found
 
     @property
     def job(self) -> tuple[str, str] | None:
@@ -71,26 +98,25 @@ class CellTable:
     def claim(self, topic: str, fingerprint: str) -> None:
         self._db.execute("INSERT INTO flink_job VALUES (?, ?)", (topic, fingerprint))
 
-    def find(self, step_end: int, key: int) -> SavedCell | None:
-        query = "SELECT * FROM flink_cells WHERE step_end = ? AND key = ?"
-        row = self._db.execute(query, (step_end, key)).fetchone()
+    def find(self, cell: Cell, key: int) -> SavedCell | None:
+        row = self._db.execute(f"SELECT * {_AT_KEY}", (*_BEFORE_KEY(cell), key)).fetchone()
         return row and SavedCell(*row)
 
     def replace(self, old: Sequence[SavedCell], new: Sequence[SavedCell]) -> None:
-        delete = "DELETE FROM flink_cells WHERE step_end = ? AND key = ?"
-        self._db.executemany(delete, {cell[:2] for cell in old} - {cell[:2] for cell in new})
+        gone = {cell[:3] for cell in old} - {cell[:3] for cell in new}
+        self._db.executemany(f"DELETE {_AT_KEY}", gone)
         places = ", ".join("?" * len(SavedCell._fields))
-        self._db.executemany(f"REPLACE INTO flink_cells VALUES ({places})", new)
+        self._db.executemany(f"REPLACE INTO flink_sums VALUES ({places})", new)
         self._note_change(new, old)
 
     def pages(self) -> Iterator[list[SavedCell]]:
-        rows = self._db.execute("SELECT * FROM flink_cells")
+        rows = self._db.execute("SELECT * FROM flink_sums")
         while page := rows.fetchmany(_PAGE_ROWS):
             yield [SavedCell(*row) for row in page]
 
-    def expire(self, before: int) -> bool:
+    def expire(self, before: int, *, in_timeline: bool) -> bool:
         """Deletes older cells, and says whether there were any."""
-        older = "FROM flink_cells WHERE step_end < ?"
+        older = f"FROM flink_sums WHERE in_timeline = {in_timeline:d} AND step < ?"
         self._note_change((), self._db.execute(f"SELECT * {older}", (before,)))
         return self._db.execute(f"DELETE {older}", (before,)).rowcount > 0
 
@@ -108,6 +134,9 @@ class CellTable:
         events, newest = found.pop(ACCEPTED, (0, None))
         rejected = {reason: count for reason, (count, _) in found.items() if reason != SKIPPED}
         return StreamTotals(events, rejected=rejected, last_event=newest)
+
+    def _checksum_of(self, table: str) -> int:
+        return _checksum(self._db.execute(f"SELECT * FROM {table}"))
 
     def _note_change(
         self, added: Iterable[Sequence[Any]], removed: Iterable[Sequence[Any]]

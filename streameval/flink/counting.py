@@ -1,74 +1,102 @@
-"""The counting rules as views: from accepted events to outcomes, and from those to cells."""
+"""The counting rules as views: from accepted events to `cases`, which the cells count."""
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from streameval.core.bins import Bins
-from streameval.core.cases import LEAST_LIKELIHOOD
+from streameval.config.evaluation import Evaluation
 from streameval.flink import sql
 from streameval.flink.layout import ACCEPTED, Layout
-from streameval.flink.ranks import rank, runs_of
-from streameval.flink.sql import double, quoted
+from streameval.flink.rows import Logged
+from streameval.flink.sql import FALSE, TRUE, quoted
 
-_EPSILON = double(LEAST_LIKELIHOOD)
-_MOST_RUNS = 250
 _IS_ACCEPTED = f"verdict = {quoted(ACCEPTED)}"
 
 
-def outcome_views(layout: Layout) -> Iterator[str]:
-    settings, rules = layout.settings, layout.settings.rules
-    carried = ["model_name", "model_version", "score", *_segment_columns(layout)]
-    outcome_time = f"event_time + {rules.shortest_delay}" if rules.shortest_delay else "event_time"
+def case_views(layout: Layout) -> Iterator[str]:
+    settings, stream = layout.settings, layout.settings.predictions
+    names = ["event_time", "model_name", "model_version", "score"]
+    names += [f"segment_{number + 1}" for number in range(len(stream.segments))]
+    optional = {
+        "logged": (settings.production.is_logged, f"{Logged.NOTHING}"),
+        "weight": (stream.weight is not None, "1e0"),
+        "outcome_weight": (stream.outcome_weight is not None, "1e0"),
+        "amount": (stream.amount is not None, "CAST(NULL AS DOUBLE)"),
+    }
+    own = {name: name if is_set else default for name, (is_set, default) in optional.items()}
+    shared = {
+        "logged": own["logged"],
+        "made_weight": own["weight"],
+        "observable_weight": f"{own['weight']} * {own['outcome_weight']}",
+    }
 
+    def select(columns: dict[str, str], source: str) -> str:
+        named = (f"{value} AS {name}" for name, value in sorted((shared | columns).items()))
+        return sql.select([", ".join(names), *named], source)
+
+    as_read = dict.fromkeys(("labelled_at", "reported_at", "known_at"), "event_time")
+    as_read |= {"made": "1", "label_weight": "1e0", "amount": own["amount"]}
+    accepted = f"predictions_read WHERE {_IS_ACCEPTED}"
     if settings.id_paths("predictions") is None:
-        columns = [", ".join(carried), f"{outcome_time} AS outcome_time", "positive"]
-        yield "-- With no id, every record counts.\n" + sql.view(
-            "outcomes", sql.select(columns, "predictions_read"), f"WHERE {_IS_ACCEPTED}"
-        )
+        as_read |= {"is_settled": TRUE, "labelled": TRUE, "positive": "positive"}
+        yield "-- With no id, every record counts.\n" + sql.view("cases", select(as_read, accepted))
         return
 
-    yield "-- Everything that can bear on a prediction.\n" + _evidence(layout)
-    yield _matches(layout, ", ".join(f"p.{column}" for column in carried))
-    counted = "is_duplicate = 0"
-    if settings.missing_label == "ignore":
-        counted += " AND latest_label IS NOT NULL"
-    if rules.dated_by_label:
-        outcome_time = "GREATEST(event_time, first_label_time)"
-    columns = [
-        ", ".join(carried),
-        f"{outcome_time} AS outcome_time",
-        "(latest_label LIKE '%+') IS TRUE AS positive",
-    ]
-    yield sql.view("outcomes", sql.select(columns, "matched"), f"WHERE {counted}")
+    yield "-- Everything that can bear on a prediction.\n" + _evidence(settings)
+    yield _matches(settings, names + [name for name in own if own[name] == name])
+    as_read |= dict.fromkeys(("is_settled", "labelled", "positive"), FALSE)
+    as_matched = {"made": "-is_duplicate", "is_settled": "is_duplicate = 0"}
+    as_matched |= _from_labels(settings, own["amount"])
+    yield (
+        "-- A prediction is `made` when it is read, and a duplicate takes that back. So a label\n"
+        "-- leaves the many cells of predictions alone. Only a settled row can be an outcome.\n"
+    ) + sql.view("cases", select(as_read, accepted), "UNION ALL", select(as_matched, "matched"))
 
 
-def _evidence(layout: Layout) -> str:
-    def accepted(stream: str, columns: str) -> str:
-        return f"SELECT id, event_time, place, {columns}\nFROM {stream}_read WHERE {_IS_ACCEPTED}"
+def _label_numbers(settings: Evaluation) -> list[str]:
+    """The columns that a label brings. An already joined record has one weight, its own."""
+    if settings.labels is None:
+        return ["amount"] if settings.predictions.amount is not None else []
+    return [key for key in ("weight", "amount") if getattr(settings.labels, key) is not None]
 
-    if layout.settings.labels is None:
-        return sql.view("evidence", accepted("predictions", "model_name, model_version, positive"))
+
+def _evidence(settings: Evaluation) -> str:
+    def accepted(stream: str, *columns: str) -> str:
+        query = sql.select(["id, event_time, place", *columns], f"{stream}_read")
+        return f"{query} WHERE {_IS_ACCEPTED}"
+
+    model, numbers = "model_name, model_version", _label_numbers(settings)
+    if settings.labels is None:
+        return sql.view("evidence", accepted("predictions", model, "positive", *numbers))
+    unknown = [f"CAST(NULL AS DOUBLE) AS {name}" for name in numbers]
     return sql.view(
         "evidence",
-        accepted("predictions", "model_name, model_version, CAST(NULL AS BOOLEAN) AS positive"),
+        accepted("predictions", model, "CAST(NULL AS BOOLEAN) AS positive", *unknown),
         "UNION ALL",
-        accepted("labels", "CAST(NULL AS STRING), CAST(NULL AS STRING), positive"),
+        accepted("labels", sql.NO_TEXT, sql.NO_TEXT, "positive", *numbers),
     )
 
 
-def _matches(layout: Layout, carried: str) -> str:
+def _matches(settings: Evaluation, carried: list[str]) -> str:
     same_model = "e.model_name = p.model_name AND e.model_version = p.model_version"
     # A prediction that meets itself gets a row without an outer join, whose retractions would
     # make each MIN and MAX keep all its inputs.
-    precedes = "<=" if layout.settings.missing_label == "negative" else "<"
+    precedes = "<=" if settings.rules.missing_is_negative else "<"
+    # A label as text that sorts by its place, so that MAX finds all that the latest one says.
+    label = "e.place || CASE WHEN e.positive THEN '|+' WHEN NOT e.positive THEN '|-' END"
+    numbers = "".join(
+        f"\n  || '|' || COALESCE(CAST(e.{name} AS STRING), '')" for name in _label_numbers(settings)
+    )
+    label_time = "CASE WHEN e.positive IS NOT NULL THEN e.event_time END"
+    own = ", ".join(f"p.{column}" for column in carried)
     columns = [
-        f"p.event_time, {carried}",
+        own,
         f"MAX(CASE WHEN {same_model}\n  AND e.place < p.place THEN 1 ELSE 0 END) AS is_duplicate",
-        "MIN(CASE WHEN e.positive IS NOT NULL THEN e.event_time END) AS first_label_time",
-        "MAX(e.place || CASE WHEN e.positive THEN '+' WHEN NOT e.positive THEN '-' END)"
-        " AS latest_label",
+        f"MAX({label}{numbers}) AS latest_label",
+        f"MIN({label_time}) AS first_label_time",
     ]
+    if settings.rules.missing_is_negative:
+        columns.append("MIN(CASE WHEN e.positive THEN e.event_time END) AS first_positive_time")
+    else:
+        columns += [f"MIN({label}) AS first_label", f"MAX({label_time}) AS latest_label_time"]
     return (
         "-- A row for each prediction, from its labels and earlier copies within the label wait.\n"
         "-- A correction, or an earlier copy that is read later, updates the row.\n"
@@ -76,53 +104,37 @@ def _matches(layout: Layout, carried: str) -> str:
         "matched",
         sql.select(columns, "predictions_read AS p JOIN evidence AS e ON p.id = e.id"),
         f"WHERE p.{_IS_ACCEPTED}",
-        f"  AND ABS(e.event_time - p.event_time) <= {layout.settings.label_wait}",
+        f"  AND ABS(e.event_time - p.event_time) <= {settings.label_wait}",
         "  AND (e.positive IS NOT NULL",
         f"    OR {same_model} AND e.place {precedes} p.place)",
-        f"GROUP BY p.place, p.event_time, {carried}",
+        f"GROUP BY p.place, {own}",
     )
 
 
-def cells_view(layout: Layout) -> str:
-    step = layout.step
-    grid = Bins.covering(layout.settings.score_range, (), layout.bins.inclusive).edges
-    edges = {"grid": grid, "off_grid": np.setdiff1d(layout.bins.edges, grid)}
-    if segments := sorted(layout.settings.predictions.segments):
-        edges["thresholds"] = layout.segment_bins.edges
-    clauses, ranks = [], {}
-    for name, values in edges.items():
-        if len(runs := list(runs_of(values.tolist()))) > _MOST_RUNS:
-            key = "score_range" if name == "grid" else "thresholds"
-            why = "it needs rounder numbers here"
-            raise sql.inexpressible(f"evaluations.{layout.name}.{key}", why)
-        if runs:
-            lookups, ranks[name] = rank(name, runs, layout.settings.positive_when)
-            clauses += lookups
+def _from_labels(settings: Evaluation, own_amount: str) -> dict[str, str]:
+    """What its labels say of a prediction. `known_at` is when its present class became known."""
 
-    segment_bin = ranks.pop("thresholds", "")
-    nothing = "CAST('' AS STRING)"
-    slices = [f"ROW(0, {nothing}, " + "\n  + ".join(ranks.values()) + ")"] + [
-        f"ROW({number}, segment_{number}, {segment_bin})" for number in range(1, len(segments) + 1)
-    ]
-    likelihood = "CASE WHEN positive THEN score ELSE 1 - score END"
-    columns = [
-        f"outcome_time + MOD({step} - MOD(outcome_time, {step}), {step}) AS step_end",
-        "model_name, model_version, segment, segment_value, positive, score_bin, score",
-        f"-LN(LEAST(GREATEST({likelihood}, {_EPSILON}),\n  1 - {_EPSILON})) AS log_loss",
-        "POWER(LEAST(GREATEST(score, 0e0), 1e0) - IF(positive, 1, 0), 2) AS squared_error",
-    ]
-    return (
-        "-- A score's bin is the number of edges at which it is positive. Edges are listed in\n"
-        "-- evenly spaced runs, (base + k * stride) / scale for k up to top. Segment 0 is the\n"
-        "-- whole, on the fine grid. The others, in order of name, are cut at the thresholds.\n"
-    ) + sql.view(
-        "cells",
-        sql.select(columns, "outcomes"),
-        *clauses,
-        f"CROSS JOIN UNNEST(ARRAY[{sql.block(slices)}])",
-        "  AS slices (segment, segment_value, score_bin)",
-    )
+    def since(label_time: str) -> str:
+        return f"GREATEST(event_time, COALESCE({label_time}, event_time))"
 
-
-def _segment_columns(layout: Layout) -> list[str]:
-    return [f"segment_{n + 1}" for n in range(len(layout.settings.predictions.segments))]
+    numbers = {
+        name: f"CAST(NULLIF(SPLIT_INDEX(latest_label, '|', {place}), '') AS DOUBLE)"
+        for place, name in enumerate(_label_numbers(settings), 2)
+    }
+    positive = "(POSITION('|+' IN latest_label) > 0) IS TRUE"
+    columns = {
+        "labelled": "latest_label IS NOT NULL",
+        "positive": positive,
+        "labelled_at": since("first_label_time"),
+        "reported_at": "event_time",
+        "label_weight": f"COALESCE({numbers['weight']}, 1e0)" if "weight" in numbers else "1e0",
+        "amount": f"COALESCE({numbers['amount']}, {own_amount})"
+        if "amount" in numbers
+        else own_amount,
+    }
+    if settings.rules.missing_is_negative:
+        columns["reported_at"] = since("first_positive_time")
+        return columns | {"known_at": since(f"CASE WHEN {positive} THEN first_positive_time END")}
+    is_corrected = f"({positive}) <> (POSITION('|+' IN first_label) > 0)"
+    label_time = sql.case([(is_corrected, "latest_label_time")], "first_label_time")
+    return columns | {"known_at": since(label_time)}

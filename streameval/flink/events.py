@@ -6,14 +6,18 @@ from streameval.config.streams import Labels, Predictions
 from streameval.core.clocks import CLOCK_TOLERANCE
 from streameval.core.events import fingerprint
 from streameval.core.types import SECOND, TIME_LIMIT
+from streameval.decoding.amounts import MAX_AMOUNT
 from streameval.decoding.columns import MISSING, Reason
 from streameval.decoding.ids import SEPARATOR
+from streameval.decoding.input_fields import MAX_WEIGHT
 from streameval.decoding.numbers import ROUNDING
 from streameval.decoding.text import MAX_ID_LENGTH
 from streameval.flink import sql, values
 from streameval.flink.layout import ACCEPTED, SKIPPED, Layout
-from streameval.flink.paths import Lookup, condition, lookup
-from streameval.flink.sql import double, quoted
+from streameval.flink.paths import Paths
+from streameval.flink.rows import Logged
+from streameval.flink.sql import FALSE, TRUE, all_of, double, is_one_of, quoted
+from streameval.flink.values import Value
 
 # A byte order mark, and the NaN that Python's producers write, are not JSON to Flink.
 _REPAIRED = (
@@ -50,7 +54,8 @@ class EventsSql:
         self._key = f"evaluations.{layout.name}.{name}"
         self._stream = stream = layout.settings.streams[name]
         assert isinstance(stream, Predictions | Labels)
-        self._texts: dict[str, str] = {}
+        self._paths = Paths()
+        self._constants: dict[str, str] = {}
         self._parts: dict[str, str] = {}
         self._fields: dict[str, str] = {}
         self._verdicts: list[tuple[str, str]] = []
@@ -63,7 +68,11 @@ class EventsSql:
             self._read_label(stream.label)
         self._read_time()
         if isinstance(stream, Predictions):
-            self._read_names(stream, layout.name)
+            self._read_model(stream, layout.name)
+            self._read_action(stream)
+            self._read_segments(stream)
+        self._read_amount()
+        self._read_weights()
         self._admit()
 
     def table(self, connection: dict[str, str]) -> str:
@@ -71,24 +80,32 @@ class EventsSql:
         return sql.table(f"{self._name}_topic", _COLUMNS, source | connection | _RAW)
 
     def view(self) -> str:
-        verdicts = [(test, quoted(verdict)) for test, verdict in self._verdicts]
+        verdicts = [(test, quoted(verdict)) for test, verdict in self._verdicts if test != FALSE]
         stages = {
-            "parsed": {"document": _DOCUMENT},
-            "texts": self._texts,
+            "parsed": {"document": _DOCUMENT} | self._constants,
+            **{f"paths_{n}": columns for n, columns in enumerate(self._paths.stages, 1)},
             **({"parts": self._parts} if self._parts else {}),
             "fields": self._fields,
         }
         columns = [
-            ", ".join(["topic", "`partition`", "written_ms", *self._fields]),
+            ", ".join(["topic", "`partition`", "`offset`", "written_ms", *self._fields]),
             f"{self._place()} AS place",
             f"CAST({sql.case(verdicts, quoted(ACCEPTED))} AS STRING) AS verdict",
         ]
         return sql.staged_view(f"{self._name}_read", f"{self._name}_topic", stages, columns)
 
-    def _text(self, column: str, key: str, path: str) -> tuple[str, Lookup]:
-        source = lookup(f"{self._key}.{key}", path)
-        self._texts[f"{column}_text"] = source.text
-        return f"{column}_text", source
+    def _value(self, key: str, path: str, reason: Reason, is_needed: str = TRUE) -> Value:
+        """An event that needs the value is rejected for this reason if its path fails."""
+        value = self._paths.value(f"{self._key}.{key}", path)
+        self._verdicts.append((all_of(is_needed, value.fails), reason))
+        return value
+
+    @property
+    def _has_own_threshold(self) -> str:
+        if not (names := [name for name, _ in self._settings.production.own]):
+            return FALSE
+        columns = "model_name", "model_name || '@' || model_version"
+        return sql.any_of(*(is_one_of(column, names) for column in columns))
 
     def _select_records(self, max_bytes: int) -> None:
         self._verdicts += [
@@ -97,15 +114,17 @@ class EventsSql:
             ("document IS NULL", Reason.UNDECODABLE),
         ]
         if self._stream.where is not None:
-            test, roots = condition(f"{self._key}.where", self._stream.where)
-            stage = len(self._verdicts) if "value" in roots else 0
-            self._verdicts.insert(stage, (f"NOT {test}", SKIPPED))
+            where = self._paths.condition(f"{self._key}.where", self._stream.where)
+            stage = len(self._verdicts) if "value" in where.roots else 0
+            verdicts = [(where.fails, Reason.MISSING_FIELD), (f"NOT {where.holds}", SKIPPED)]
+            self._verdicts[stage:stage] = verdicts
 
     def _read_id(self) -> None:
         parts = []
-        for number, path in enumerate(self._settings.id_paths(self._name) or (), 1):
-            column, source = self._text(f"id_{number}", "id", path)
-            parts.append(values.scalar(column, source))
+        for path in self._settings.id_paths(self._name) or ():
+            source = self._value("id", path, Reason.MISSING_FIELD)
+            column = source.text
+            parts.append(values.scalar(source))
             self._verdicts += [
                 (f"COALESCE({column}, '') = ''", Reason.MISSING_FIELD),
                 (f"CHAR_LENGTH({column}) > {MAX_ID_LENGTH}", Reason.TOO_LARGE),
@@ -114,40 +133,49 @@ class EventsSql:
             self._fields["id"] = f" || {quoted(SEPARATOR)} || ".join(parts)
 
     def _read_score(self, stream: Predictions) -> None:
-        column, _ = self._text("score", "score", stream.score)
+        if stream.score_path is None:
+            self._fields["score"] = "CAST(NULL AS DOUBLE)"
+            return
+        # A prediction that is judged by its decision counts without a score.
+        is_needed = TRUE if stream.decision is None else self._has_own_threshold
+        source = self._value("score", stream.score, Reason.BAD_SCORE, is_needed)
+        column = source.text
         low, high = self._settings.score_range
         slack = ROUNDING * (high - low)
         self._parts["raw_score"] = values.number(column, "" if (low, high) == (0, 100) else "e-2")
-        self._fields["score"] = f"LEAST(GREATEST(raw_score, {double(low)}), {double(high)})"
         is_in_range = f"raw_score BETWEEN {double(low - slack)} AND {double(high + slack)}"
-        self._verdicts += [
+        clipped = f"LEAST(GREATEST(raw_score, {double(low)}), {double(high)})"
+        self._fields["score"] = sql.case([(_unless_failed(is_in_range, source), clipped)])
+        faults = [
             # The repair of the document has turned a NaN into null.
             (f"{column} IS NULL AND document <> record_value", Reason.BAD_SCORE),
             (f"raw_score IS NULL AND {values.is_blank(column)}", Reason.MISSING_FIELD),
-            (f"({is_in_range}) IS NOT TRUE", Reason.BAD_SCORE),
+            ("score IS NULL", Reason.BAD_SCORE),
         ]
+        self._verdicts += [(all_of(is_needed, test), reason) for test, reason in faults]
 
     def _read_label(self, path: str) -> None:
-        self._parts["label"] = values.label(*self._text("label", "label", path))
+        source = self._value("label", path, Reason.BAD_LABEL)
+        self._parts["label"] = values.label(source)
         positive, negative = self._settings.positive, self._settings.negative_values
-        self._fields["positive"] = _is_one_of("label", positive)
+        self._fields["positive"] = is_one_of("label", positive)
         self._verdicts.append(("COALESCE(label, '') = ''", Reason.MISSING_FIELD))
         if negative is None:
-            is_none = f"TRIM(label_text) = {quoted(PYTHON_NONE)}"
-            is_missing = f"({_is_one_of('label', MISSING_WORDS)} OR {is_none})"
+            is_none = f"TRIM({source.text}) = {quoted(PYTHON_NONE)}"
+            is_missing = f"({is_one_of('label', MISSING_WORDS)} OR {is_none})"
             self._verdicts.append((f"{is_missing} AND NOT positive", Reason.BAD_LABEL))
         else:
             self._verdicts.append(
-                (f"NOT {_is_one_of('label', positive + negative)}", Reason.BAD_LABEL)
+                (f"NOT {is_one_of('label', positive + negative)}", Reason.BAD_LABEL)
             )
 
     def _read_time(self) -> None:
         if self._stream.time.strip() == "timestamp":
             self._fields["event_time"], missing = "written_ms * 1000", "written_ms IS NULL"
         else:
-            column, _ = self._text("time", "time", self._stream.time)
+            column = self._value("time", self._stream.time, Reason.BAD_TIME).text
             parts, self._fields["event_time"] = values.time(column, self._stream.time_unit)
-            self._texts["iso_time"] = values.ISO_TIME
+            self._constants["iso_time"] = values.ISO_TIME
             self._parts |= parts
             missing = f"event_time IS NULL AND {values.is_blank(column)}"
         self._verdicts += [
@@ -155,22 +183,62 @@ class EventsSql:
             (f"(ABS(event_time) <= {TIME_LIMIT}) IS NOT TRUE", Reason.BAD_TIME),
         ]
 
-    def _read_names(self, stream: Predictions, evaluation: str) -> None:
+    def _read_model(self, stream: Predictions, evaluation: str) -> None:
         self._fields |= {"model_name": quoted(evaluation), "model_version": "''"}
         if stream.model is not None:
-            self._fields["model_name"] = values.name(
-                *self._text("model", "model", stream.model), ""
-            )
+            model = self._value("model", stream.model, Reason.MISSING_FIELD)
+            self._fields["model_name"] = values.name(model, "")
             self._verdicts.append(("model_name = ''", Reason.MISSING_FIELD))
         if stream.version is not None:
-            version = self._text("version", "version", stream.version)
-            self._fields["model_version"] = values.name(*version, "")
+            version = self._value("version", stream.version, Reason.MISSING_FIELD)
+            self._fields["model_version"] = values.name(version, "")
+
+    def _read_action(self, stream: Predictions) -> None:
+        """A model with a threshold of its own is judged by its score, and need log no action."""
+        settings, is_needed = self._settings, f"NOT {self._has_own_threshold}"
+        if stream.decision is not None:
+            source = self._value("decision", stream.decision, Reason.BAD_DECISION, is_needed)
+            self._parts["decision"] = values.label(source)
+            is_missing, passed = "COALESCE(decision, '') = ''", settings.passed_values
+            is_flagged = is_one_of("decision", settings.flagged)
+            is_passed = "decision <> ''" if passed is None else is_one_of("decision", passed)
+        elif stream.threshold is not None:
+            source = self._value("threshold", stream.threshold, Reason.BAD_DECISION, is_needed)
+            self._parts["threshold"] = values.number(source.text)
+            is_missing = f"threshold IS NULL AND {values.is_blank(source.text)}"
+            own = values.number_within("threshold", *settings.score_range)
+            is_flagged = f"{self._fields['score']} {settings.positive_when} {own}"
+            is_passed = f"{own} IS NOT NULL"
+        else:
+            return
+        branches = [(is_flagged, f"{Logged.FLAGGED}"), (is_passed, f"{Logged.PASSED}")]
+        self._fields["logged"] = sql.case(branches, f"{Logged.NOTHING}")
+        self._verdicts += [
+            (all_of(is_needed, is_missing), Reason.MISSING_FIELD),
+            (all_of(is_needed, f"logged = {Logged.NOTHING}"), Reason.BAD_DECISION),
+        ]
+
+    def _read_segments(self, stream: Predictions) -> None:
         for number, (name, paths) in enumerate(sorted(stream.segments.items()), 1):
-            parts = []
-            for part, text in enumerate(paths, 1):
-                column = f"segment_{number}" if part == 1 else f"segment_{number}_{part}"
-                parts.append(values.name(*self._text(column, f"segments.{name}", text), MISSING))
+            found = (self._paths.value(f"{self._key}.segments.{name}", path) for path in paths)
+            parts = [values.name(source, MISSING) for source in found]
             self._fields[f"segment_{number}"] = f" || {quoted(SEPARATOR)} || ".join(parts)
+
+    def _read_amount(self) -> None:
+        """An event whose amount is of no use counts without one."""
+        if self._stream.amount is not None:
+            source = self._paths.value(f"{self._key}.amount", self._stream.amount)
+            is_usable = _unless_failed(f"POSITION('%' IN {source.text}) = 0", source)
+            self._parts["raw_amount"] = sql.case([(is_usable, values.number(source.text))])
+            self._fields["amount"] = values.number_within("raw_amount", 0, MAX_AMOUNT)
+
+    def _read_weights(self) -> None:
+        for key in ("weight", "outcome_weight"):
+            if (path := getattr(self._stream, key, None)) is not None:
+                source = self._value(key, path, Reason.BAD_WEIGHT)
+                self._parts[f"raw_{key}"] = values.number(source.text)
+                self._fields[key] = values.number_within(f"raw_{key}", 0, MAX_WEIGHT)
+                self._verdicts.append((f"{key} IS NULL", Reason.BAD_WEIGHT))
 
     def _admit(self) -> None:
         horizon = self._settings.label_wait + self._settings.max_lateness
@@ -190,5 +258,5 @@ class EventsSql:
         return f"CONCAT({sql.block(padded)})"
 
 
-def _is_one_of(column: str, texts: tuple[str, ...]) -> str:
-    return f"({column} IN ({', '.join(map(quoted, dict.fromkeys(texts)))}))"
+def _unless_failed(condition: str, source: Value) -> str:
+    return condition if source.fails == FALSE else f"{condition} AND NOT {source.fails}"

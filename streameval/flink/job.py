@@ -6,8 +6,9 @@ from streameval.config.evaluation import Evaluation
 from streameval.config.flink import Flink
 from streameval.config.root import Config, Limits
 from streameval.core.types import MILLISECOND, SECOND
+from streameval.flink.cells import cells_view
 from streameval.flink.connection import client_options, source_options
-from streameval.flink.counting import cells_view, outcome_views
+from streameval.flink.counting import case_views
 from streameval.flink.events import EventsSql
 from streameval.flink.layout import Layout
 from streameval.flink.output import output_statements
@@ -18,7 +19,9 @@ _TOPIC = re.compile(r"[\w.-]{1,249}", re.ASCII)
 _STREAM_KEYS = {
     *("topic", "id", "time", "time_unit", "where"),
     *("score", "model", "version", "segments", "label"),
+    *("decision", "threshold", "weight", "outcome_weight", "amount"),
 }
+_WHY_NOT = dict.fromkeys(("entity", "fields"), "its counts would have to be split by every value")
 
 
 def layout_of(config: Config, name: str) -> Layout:
@@ -38,7 +41,7 @@ def job_sql(config: Config, name: str, now: int) -> str:
             events.table(source_options(config.kafka_of(name), name, now)),
             events.view(),
         ]
-    statements += [*outcome_views(layout), cells_view(layout)]
+    statements += [*case_views(layout), cells_view(layout)]
     statements += output_statements(layout, client_options(config.kafka))
     return "\n\n".join(statements) + "\n"
 
@@ -48,9 +51,7 @@ def _check(layout: Layout, limits: Limits) -> None:
     for name, stream in settings.streams.items():
         for setting in stream.model_dump(exclude_defaults=True):
             if setting not in _STREAM_KEYS:
-                why = (
-                    "it reads one JSON event a record, with a score and no weight, amount or entity"
-                )
+                why = _WHY_NOT.get(setting, "it reads one JSON event a record")
                 raise inexpressible(f"{key}.{name}.{setting}", why)
         if not all(map(_TOPIC.fullmatch, stream.topic)):
             raise inexpressible(f"{key}.{name}.topic", "that is no name of a Kafka topic")
@@ -65,7 +66,10 @@ def _check(layout: Layout, limits: Limits) -> None:
 
 
 def _check_classes(settings: Evaluation, key: str) -> None:
-    for name, labels in (("positive", settings.positive), ("negative", settings.negative_values)):
+    classes = {"positive": settings.positive, "negative": settings.negative_values}
+    for name, labels in (
+        classes | {"flagged": settings.flagged, "passed": settings.passed}
+    ).items():
         for label in labels or ():
             if label.upper().lower() != label:
                 raise inexpressible(f"{key}.{name}", f"it folds the case of {label!r} another way")

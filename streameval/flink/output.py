@@ -2,26 +2,16 @@
 
 from collections.abc import Iterator
 
-from streameval.core.types import SECOND
-from streameval.flink import sql
-from streameval.flink.layout import ACCEPTED, HEARTBEAT, Layout
+from msgspec.structs import fields
+
+from streameval.core.types import MILLISECOND, SECOND
+from streameval.flink import rows, sql
+from streameval.flink.layout import ACCEPTED, HEARTBEAT, READ, Layout
 from streameval.flink.sql import quoted
 
-_CELL = {
-    "step_end": "BIGINT",
-    "model_name": "STRING",
-    "model_version": "STRING",
-    "segment": "INT",
-    "segment_value": "STRING",
-    "positive": "BOOLEAN",
-    "score_bin": "INT",
-}
-_SUMS = {
-    "outcomes BIGINT": "COUNT(*)",
-    "score DOUBLE": "SUM(score)",
-    "log_loss DOUBLE": "SUM(log_loss)",
-    "squared_error DOUBLE": "SUM(squared_error)",
-}
+_TYPES = {int: "BIGINT", float: "DOUBLE", str: "STRING", bool: "BOOLEAN"}
+_CELL = {f.name: _TYPES[f.type] for f in fields(rows.Cell) if f.name != "fingerprint"}
+_SUMS = {f"{f.name} {_TYPES[f.type]}": f"SUM({f.name})" for f in fields(rows.Sums)}
 _ORIGIN = {"stream_name": "STRING", "topic": "STRING", "`partition`": "INT", "verdict": "STRING"}
 _EXTENT = {
     "records BIGINT": "COUNT(*)",
@@ -29,6 +19,8 @@ _EXTENT = {
     "newest_event BIGINT": "MAX(event_time)",
     "newest_written BIGINT": "MAX(written_ms) * 1000",
     "read_at BIGINT": f"MAX(UNIX_TIMESTAMP()) * {SECOND}",
+    "first_offset BIGINT": "MIN(`offset`)",
+    "last_offset BIGINT": "MAX(`offset`)",
 }
 
 
@@ -36,19 +28,20 @@ def output_statements(layout: Layout, connection: dict[str, str]) -> Iterator[st
     yield "-- A clock, and what has been read: together, how far the job has come.\n" + sql.table(
         "ticks", ["tick INT"], {"connector": "datagen", "rows-per-second": "1"}
     )
-    columns = "topic, `partition`, verdict, event_time, written_ms"
     streams = [
-        f"SELECT {quoted(stream)} AS stream_name, {columns}\nFROM {stream}_read\nUNION ALL"
+        f"SELECT {quoted(stream)} AS stream_name, topic, `partition`, {verdict} AS verdict,\n"
+        f"  event_time, written_ms, `offset`\nFROM {stream}_read\nUNION ALL"
         for stream in layout.settings.streams
+        for verdict in ("verdict", quoted(READ))
     ]
-    nothing = "CAST(NULL AS BIGINT)"
-    tick = f"SELECT {quoted(HEARTBEAT)}, '', 0, {quoted(ACCEPTED)}, {nothing}, {nothing} FROM ticks"
+    nothing = sql.block(["CAST(NULL AS BIGINT)"] * 3)
+    tick = f"SELECT {quoted(HEARTBEAT)}, '', 0, {quoted(ACCEPTED)},{nothing}FROM ticks"
     yield sql.view("readings", *streams, tick)
 
-    yield _sink(layout, "counts", _CELL, _SUMS, connection)
+    yield _sink(layout, "cell", _CELL, _SUMS, connection)
     yield _sink(layout, "progress", _ORIGIN, _EXTENT, connection)
     inserts = [
-        _insert(layout, "counts", _CELL, _SUMS, "cells"),
+        _insert(layout, "cell", _CELL, _SUMS, "cells"),
         _insert(
             layout, "progress", _ORIGIN, _EXTENT, "readings", "/*+ STATE_TTL('readings' = '0s') */ "
         ),
@@ -75,12 +68,12 @@ def _sink(
         "sink.transactional-id-prefix": f"{topic}-{name}",
         # Otherwise the brokers would have to remember a new id for every checkpoint.
         "sink.transaction-naming-strategy": "POOLING",
-        "properties.transaction.timeout.ms": "900000",
+        "properties.transaction.timeout.ms": str(layout.flink.transaction_timeout // MILLISECOND),
         # Every checkpoint flushes, so a key is written once a checkpoint.
         "sink.buffer-flush.max-rows": "100000",
         "sink.buffer-flush.interval": "1 d",
     }
-    return sql.table(name, columns, options)
+    return sql.table(f"{name}_rows", columns, options)
 
 
 def _insert(
@@ -88,6 +81,6 @@ def _insert(
 ) -> str:
     columns = [f"{quoted(name)}, {quoted(layout.fingerprint)}", ", ".join(key), *sums.values()]
     return (
-        f"INSERT INTO {name}\nSELECT {hint}".rstrip()
+        f"INSERT INTO {name}_rows\nSELECT {hint}".rstrip()
         + f"{sql.block(columns)}FROM {view}\nGROUP BY {', '.join(key)};"
     )

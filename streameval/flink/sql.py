@@ -5,6 +5,8 @@ from textwrap import indent
 
 from streameval.errors import ConfigError
 
+TRUE, FALSE, NO_TEXT = "TRUE", "FALSE", "CAST(NULL AS STRING)"
+
 
 def inexpressible(key: str, why: str) -> ConfigError:
     return ConfigError(f"{key}: a Flink job cannot express this; {why}")
@@ -22,6 +24,11 @@ def quoted(text: str) -> str:
     return "U&'{}'".format("".join(map(_escaped, text)))
 
 
+def string(text: str) -> str:
+    """A literal of the type STRING. A bare one has a fixed length, and may be padded."""
+    return f"CAST({quoted(text)} AS STRING)"
+
+
 def _escaped(character: str) -> str:
     if character.isprintable() and character != "\\":
         return character
@@ -36,6 +43,24 @@ def double(number: float) -> str:
     """
     text = repr(float(number))
     return text if "e" in text else f"{text.removesuffix('.0')}e0"
+
+
+def all_of(*conditions: str) -> str:
+    needed = [condition for condition in conditions if condition != TRUE]
+    return FALSE if FALSE in needed else f"({' AND '.join(needed)})" if needed else TRUE
+
+
+def any_of(*conditions: str) -> str:
+    """
+    >>> any_of("a", FALSE, "b"), any_of(FALSE)
+    ('(a OR b)', 'FALSE')
+    """
+    needed = [condition for condition in conditions if condition != FALSE]
+    return TRUE if TRUE in needed else f"({' OR '.join(needed)})" if needed else FALSE
+
+
+def is_one_of(column: str, texts: Iterable[str]) -> str:
+    return f"({column} IN ({', '.join(map(quoted, dict.fromkeys(texts)))}))"
 
 
 def block(lines: Iterable[str], separator: str = ",") -> str:
@@ -59,6 +84,15 @@ def view(name: str, *clauses: str) -> str:
 
 def select(columns: Iterable[str], source: str) -> str:
     return f"SELECT{block(columns)}FROM {source}"
+
+
+def unnest(name: str, *rows: Mapping[str, str]) -> str:
+    """A clause that repeats its input for each row, and adds that row's columns.
+
+    With one row, it names values that are then worked out only once.
+    """
+    spelled = (f"ROW({block(row.values())})" for row in rows)
+    return f"CROSS JOIN UNNEST(ARRAY[{block(spelled)}]) AS {name} ({', '.join(rows[0])})"
 
 
 def staged_view(

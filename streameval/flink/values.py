@@ -1,7 +1,8 @@
-"""SQL that reads text as `decoding` does. Each function takes the name of a text column."""
+"""SQL that reads text as `decoding` does. The text of each value is a column."""
 
-from streameval.flink.paths import Lookup
-from streameval.flink.sql import block, case, quoted
+from dataclasses import dataclass
+
+from streameval.flink.sql import FALSE, NO_TEXT, TRUE, block, case, double, quoted
 
 _NUMBER = quoted(r"^\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*$")
 _PERCENTAGE = quoted(r"^\s*[-+]?(\d+\.?\d*|\.\d+)[ \xA0\x{202F}]?%\s*$")
@@ -17,21 +18,47 @@ _TO_MICROSECONDS = {"d": "86400000000", "s": "1000000", "ms": "1000", "us": "1",
 _UNIT_BELOW = {"s": 10**11, "ms": 10**14, "us": 10**17}
 
 
+@dataclass(frozen=True)
+class Value:
+    """What a path gives, as pieces of SQL. No condition among them is ever NULL."""
+
+    text: str
+    """A string, number or boolean as text. Anything else is NULL."""
+    is_string: str = TRUE
+    """It may take another look at the document, so it is asked last."""
+    composite: str = NO_TEXT
+    """A list or an object as JSON. Anything else is NULL."""
+    fails: str = FALSE
+    """Whether a function or a comparison was given something that it cannot take."""
+    known_truth: str | None = None
+    roots: frozenset[str] = frozenset()
+    depth: int = 0
+    """How many stages of columns it needs."""
+
+    @property
+    def truth(self) -> str:
+        """Whether it is true by JMESPath's rule, in which 0 and the text "false" are."""
+        branches = [
+            (f"{self.text} IS NULL", f"({self.composite} NOT IN ('[]', '{{}}')) IS TRUE"),
+            (f"{self.text} = 'false'", self.is_string),
+        ]
+        return self.known_truth or case(branches, f"{self.text} <> ''")
+
+
 def is_blank(column: str) -> str:
     return rf"({column} IS NULL OR NOT REGEXP({column}, '\S'))"
 
 
-def scalar(column: str, source: Lookup) -> str:
+def scalar(source: Value) -> str:
     """One spelling for each number, while strings stay as they are."""
-    if source.json is None:
+    column = source.text
+    if source.is_string == TRUE:
         return column
-    # The second look at the document is taken only for text such as 17.0.
-    in_brackets = f"JSON_QUERY({source.json} WITH UNCONDITIONAL ARRAY WRAPPER)"
     value = f"TRY_CAST({column} AS DOUBLE)"
     return case(
         [
             (f"REGEXP({column}, {_FRACTION_OR_POWER}) IS NOT TRUE", column),
-            (f"""{in_brackets} LIKE '["%'""", column),
+            (source.is_string, column),
             (
                 f"{value} = FLOOR({value}) AND ABS({value}) < 9e18",
                 f"CAST(CAST({value} AS BIGINT) AS STRING)",
@@ -41,21 +68,20 @@ def scalar(column: str, source: Lookup) -> str:
     )
 
 
-def name(column: str, source: Lookup, default: str) -> str:
+def name(source: Value, default: str) -> str:
     """A model, version or segment value. A list or an object is named by its JSON."""
-    branches = [(f"{column} = ''", quoted(default))] if default else []
-    absent = quoted(default)
-    if source.json is not None:
-        absent = f"COALESCE(JSON_QUERY({source.json}), {absent})"
-    return case([*branches, (f"{column} IS NULL", absent)], scalar(column, source))
+    branches = [] if source.fails == FALSE else [(source.fails, quoted(default))]
+    branches += [(f"{source.text} = ''", quoted(default))] if default else []
+    branches.append((f"{source.text} IS NULL", f"COALESCE({source.composite}, {quoted(default)})"))
+    return case(branches, scalar(source))
 
 
-def label(column: str, source: Lookup) -> str:
+def label(source: Value) -> str:
     # Through upper case, so that ß folds to ss.
-    return _extract(f"LOWER(UPPER({scalar(column, source)}))", _TRIMMED_OR_WHOLE, 1)
+    return _extract(f"LOWER(UPPER({scalar(source)}))", _TRIMMED_OR_WHOLE, 1)
 
 
-def number(column: str, percent_sign: str) -> str:
+def number(column: str, percent_sign: str = "e-2") -> str:
     """`percent_sign` is the text that takes the place of one."""
     plain = f"REGEXP_REPLACE({column}, {_PERCENT_SIGN}, {quoted(percent_sign)})"
     # Java alone would also read 1d and 0x1p-1.
@@ -65,6 +91,11 @@ def number(column: str, percent_sign: str) -> str:
             (f"REGEXP({column}, {_PERCENTAGE})", f"TRY_CAST({plain} AS DOUBLE)"),
         ]
     )
+
+
+def number_within(column: str, low: float, high: float) -> str:
+    """NULL for a number outside the range. The column must hold numbers."""
+    return f"CASE WHEN {column} BETWEEN {double(low)} AND {double(high)} THEN {column} END"
 
 
 def time(column: str, unit: str | None) -> tuple[dict[str, str], str]:

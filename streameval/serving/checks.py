@@ -226,8 +226,8 @@ def _why_not_judged(report: Report, check: Check) -> str | None:
     """Where the judge's own reason would mislead, or it has given none."""
     if check.model is None:
         return "No model has predictions in any window."
-    if check.objective in NEEDS_NO_LABELS and not report.joined_here:
-        return "It needs the predictions, and a Flink job sends only counts of outcomes."
+    if check.objective in NEEDS_NO_LABELS and not report.has_predictions:
+        return "It needs the predictions, and this Flink job sends only outcomes. Print a new one."
     if report.watermark is None and report.source is None and not _is_bound(check.objective):
         return "It looks for a change, which rows with no times cannot show."
     if check.status is not _NO_STATUS:

@@ -5,8 +5,7 @@ import math
 import pytest
 
 from streameval.errors import ConfigError
-from streameval.flink.job import job_sql
-from tests.support.evaluating import NAME, config_of, scrape_of
+from tests.support.evaluating import config_of, scrape_of
 
 DECIDED = {"decision": "value.action"}
 ACTIONS = {"flagged": ["block", "review"], "passed": ["allow"], "windows": "5m"}
@@ -128,9 +127,3 @@ def test_predictions_with_no_score_stay_out_of_the_scores_once_there_are_some(en
 def test_keys_that_contradict_each_other_are_refused_with_the_fix(settings, fix):
     with pytest.raises(ConfigError, match=fix):
         config_of(**settings)
-
-
-@pytest.mark.parametrize("key", ["decision", "threshold", "amount", "outcome_weight", "entity"])
-def test_a_flink_job_refuses_what_it_cannot_count_by_its_key(key):
-    with pytest.raises(ConfigError, match=f"predictions.{key}"):
-        job_sql(config_of(predictions={key: "value.a"}), NAME, 0)

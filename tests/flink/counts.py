@@ -31,19 +31,37 @@ def config_with(*, predictions=(), labels=(), top=(), **settings):
 
 
 class Feed:
-    def __init__(self, config, store):
-        self.layout = layout_of(config, "fraud")
+    def __init__(self, config, store, is_format_1):
+        self.layout, self.is_format_1 = layout_of(config, "fraud"), is_format_1
+        self.fingerprint = self.layout.fingerprint
+        if is_format_1:
+            (self.fingerprint,) = self.layout.format_1_fingerprints
+        self.downtime = 0
         self.evaluator = Evaluator(config, "fraud", store, CountsReader)
         self.wall = TrustedClock(START + 1000 * DAY - monotonic_now())
 
-    def cell(self, outcomes, *, at=START, score=0.9, positive=True, model="m", country=None):
-        """No outcomes make a tombstone."""
-        bins = self.layout.bins if country is None else self.layout.segment_bins
-        key = {"kind": "counts", "step_end": at, "model_name": model, "model_version": ""}
+    def cell(self, cases, *, at=START, score=0.9, positive=True, model="m", country=None, **own):
+        """Of the windows' outcomes, unless `own` says otherwise. No cases make a tombstone."""
+        is_fine = country is None and not own.get("in_timeline") and own.get("family") != "labelled"
+        bins = self.layout.bins if is_fine else self.layout.cuts
+        key = {"model_name": model, "model_version": ""}
         key |= {"segment": int(country is not None), "segment_value": country or ""}
         key |= {"positive": positive, "score_bin": int(bins.of(np.array([score]))[0])}
-        sums = {"outcomes": outcomes, "score": outcomes * score, "log_loss": 0, "squared_error": 0}
-        return key, sums if outcomes else None
+        if self.is_format_1:
+            key = {"kind": "counts", "step_end": at} | key
+            sums = {"outcomes": cases, "score": cases * score, "log_loss": 0, "squared_error": 0}
+        else:
+            key |= {"kind": "cell", "in_timeline": False, "family": "outcomes", "step": at}
+            key |= {"known": 0, "age": 0, "logged": 0} | own
+            sums = dict.fromkeys(["cases", "weight", "squared_weight"], cases)
+            sums |= {"measure_1": cases * score * is_fine, "measure_2": 0, "measure_3": 0}
+        return key, sums if cases else None
+
+    def outcomes(self, cases, *, at, **rest):
+        """The cells of predictions whose labels came at once."""
+        timeline = {"in_timeline": True, "known": at}
+        places = [{}, timeline, timeline | {"family": "made"}]
+        return [self.cell(cases, at=at, **place, **rest) for place in places]
 
     def progress(self, read_at, *, written=None, stream="labels", verdict="accepted", records=1):
         key = {"kind": "progress", "stream_name": stream, "topic": stream, "partition": 0}
@@ -53,10 +71,18 @@ class Feed:
     def checkpoints(self, until, count=4):
         """Heartbeats, the last of them at `until`."""
         times = range(until - (count - 1) * INTERVAL, until + 1, INTERVAL)
-        return [self.progress(time, stream="heartbeat") for time in times]
+        ticks = ((time - self.downtime) // SECOND for time in times)
+        beats = zip(times, ticks, strict=True)
+        return [self.progress(time, stream="heartbeat", records=ran) for time, ran in beats]
+
+    def read(self, read_at, *, records, last_offset, stream="labels"):
+        """The row that counts all of a partition's records."""
+        own = {"written": read_at, "stream": stream, "verdict": "read", "records": records}
+        key, value = self.progress(read_at, **own)
+        return key, value | {"first_offset": 0, "last_offset": last_offset}
 
     def send(self, *rows, partitions=1):
-        keys = [json.dumps({"fingerprint": self.layout.fingerprint} | k).encode() for k, _ in rows]
+        keys = [json.dumps({"fingerprint": self.fingerprint} | k).encode() for k, _ in rows]
         values = [value and json.dumps(value).encode() for _, value in rows]
         return self.send_bytes(keys, values, partitions)
 
@@ -73,6 +99,6 @@ class Feed:
 
 
 @contextmanager
-def feeding(folder, **settings):
+def feeding(folder, is_format_1=False, **settings):
     with closing(Store(folder / "state")) as store:
-        yield Feed(config_with(**settings), store)
+        yield Feed(config_with(**settings), store, is_format_1)

@@ -40,7 +40,7 @@ def odd_records(now):
         True,
     ]
 
-    plain = {"score": 0.9, "label": 1, "at": seconds, "name": "plain"}
+    plain = {"score": 0.9, "label": 1, "at": seconds, "name": "plain", "cut": 0, "weight": 1}
     for field, values in (("score", _SCORES), ("label", _LABELS), ("name", _NAMES), ("at", times)):
         for value in values:
             yield plain | {"case": f"{field} {value!a:.60}", field: value}

@@ -18,6 +18,7 @@ _MARGIN = 10 * MINUTE
 _GAPS = [0, 0, 1000, HOUR, HOUR, WAIT - 1000, WAIT, WAIT + 1, WAIT + 1000]
 _OFF_GRID = 0.123456789
 _LABELS = [1, 0, True, False, " YES ", "no", "1.0", 0.0, "NULL", "None", "none"]
+_WEIGHTS = [1, 1, 2.5, "4", 0.1] * 5 + [0, -1, None]
 
 
 class Scenario:
@@ -26,6 +27,7 @@ class Scenario:
         self._anchor, self._ids = time.time_ns() // 10**9 * 10**6 - _MARGIN, 0
         self._partitions = {"scores": 3, "more_scores": 1, "labels": 2, "joined": 2}
         self.topics = {name: broker.create_topic(n) for name, n in self._partitions.items()}
+        self.topics["blanks"] = broker.create_topic()
         self._held_back = []
 
     def evaluations(self):
@@ -42,21 +44,27 @@ class Scenario:
         joined |= {"label": "value.label", "time": "value.at"}
         joined["segments"] = {"case": "value.case", "name": "value.name"}
         joined["segments"]["both"] = ["key.shop", "value.absent"]
+        joined["segments"]["range"] = "bucket(value.name, `[-3, 17.5, 1000]`)"
+        joined["segments"]["is"] = ["value.name == `17`", "value.name == '017'"]
+        joined["segments"]["order"] = "if(`17` < value.name, 'above', value.name || `null`)"
+        joined |= {"where": "!(value.skip > `0`) && value.skip != `true`"}
+        joined |= {"threshold": "value.cut", "amount": "value.score", "weight": "value.weight"}
+        weighted = {"time": "value.at", "weight": "value.weight"}
         own = {
             "ignore": {
-                "predictions": scores | {"time": "value.at", "segments": segments},
-                "labels": labels | {"time": "value.at"},
-                "threshold": {"default": 0.5, "b": _OFF_GRID},
+                "predictions": scores | weighted | {"segments": segments, "decision": "value.did"},
+                "labels": labels | weighted,
+                "threshold": {"b": _OFF_GRID, "a@1.0": 0.7},
             },
             "negative": {
-                "predictions": scores,
+                "predictions": scores | {"topic": [*scores["topic"], self.topics["blanks"]]},
                 "labels": labels,
                 "missing_label": "negative",
                 "positive": [1, True, "yes", HOSTILE],
                 "positive_when": ">=",
                 "thresholds": [0.007, _OFF_GRID, 0.3, 1 / 3, 0.7],
             },
-            "it's joined": {"predictions": joined, "score_range": [-5, 7.5], "threshold": 0},
+            "it's joined": {"predictions": joined, "score_range": [-5, 7.5]},
         }
         shared = {"label_wait": "2h", "max_lateness": "1w", "windows": ["1h", "3h", "6h", "all"]}
         return {name: shared | settings for name, settings in own.items()}
@@ -82,6 +90,10 @@ class Scenario:
         keyed = [(value, json.dumps({"shop": "odd", "order": n}), None, now) for n, value in values]
         self._send("joined", 0, keyed)
 
+    def produce_blanks(self, count):
+        """Records that are no events, so that losing them changes no count."""
+        self._broker.produce(self.topics["blanks"], [b" "] * count)
+
     def _send(self, topic, partition, records):
         if records:
             values, keys, headers, times = zip(*records, strict=True)
@@ -104,17 +116,26 @@ class Scenario:
                 "version": pick([1, 1.0, "1", None, "1.0"]),
                 "the user": {"country": pick(["de", "fr", "", None, 7, HOSTILE])},
                 "type": pick(["live"] * 9 + ["shadow", None]),
+                "did": pick([1, 0, True, "No", 1.0, 0, 0, None, "later"]),
+                "weight": pick(_WEIGHTS),
             }
             headers = [("model-name", pick(["a", "a", "b"]))]
             yield pick(["scores", "scores", "more_scores"]), value, None, headers, at // 1000
             key = json.dumps({"shop": "s", "order": pick(ids)})
             value = {"score": round(self._random.uniform(-5.2, 7.7), 2), "label": pick(_LABELS)}
+            value |= {"cut": pick([0, 0, "1.5", value["score"], None, 9]), "weight": pick(_WEIGHTS)}
+            value["skip"] = pick([None] * 9 + [0, -1, 0.5, True, False, "1", [1]])
             yield "joined", value | {"at": at}, key, None, at // 1000
             at += pick(_GAPS)
         for _ in range(pick([0, 1, 1, 2, 3])):
             at = start + pick([1, -1]) * pick(_GAPS)
             label = pick([*_LABELS, HOSTILE])
-            value = {"id": pick(ids), "at": self._spelled(at), "label": label}
+            value = {
+                "id": pick(ids),
+                "at": self._spelled(at),
+                "label": label,
+                "weight": pick(_WEIGHTS),
+            }
             yield "labels", value, None, None, at // 1000
 
     def _score(self):

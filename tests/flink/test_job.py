@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from streameval.config.loading import parse_config
 from streameval.core.types import DAY
 from streameval.errors import ConfigError
 from streameval.flink.job import job_sql, layout_of
+from tests.flink import payments
 from tests.flink.counts import START, config_with
 from tests.support.service import streameval
 
@@ -28,16 +30,19 @@ def fingerprint(**settings):
     [
         ("predictions.score", {"predictions": {"score": "max(value.scores)"}}),
         ("predictions.id", {"predictions": {"id": ["value.a", "value.b[*].c"]}}),
-        ("predictions.model", {"predictions": {"model": "value.a || 'b'"}}),
+        ("predictions.model", {"predictions": {"model": "join('', value.a)"}}),
         ("predictions.version", {"predictions": {"version": 'value."a,b"'}}),
         ("predictions.segments.tier", {"predictions": {"segments": {"tier": "headers.a.b"}}}),
         ("predictions.rows", {"predictions": {"rows": "value.items", "score": "row.score"}}),
-        ("predictions.weight", {"predictions": {"weight": "value.weight"}}),
+        ("predictions.weight", {"predictions": {"weight": "abs(value.weight)"}}),
+        ("predictions.entity", {"predictions": {"entity": "value.user"}}),
+        ("predictions.amount", {"predictions": {"amount": "value.a || `[1]`"}}),
+        ("segments.size", {"predictions": {"segments": {"size": "bucket(value.a, value.b)"}}}),
+        ("fraud.flagged", {"predictions": {"decision": "value.did"}, "flagged": "σωστός"}),
         ("predictions.topic", {"predictions": {"topic": "a;b"}}),
         ("labels.format", {"labels": {"format": "avro"}}),
-        ("labels.where", {"labels": {"where": "value.amount > `5`"}}),
-        ("labels.where", {"labels": {"where": "value.kind == '1'"}}),
-        ("labels.where", {"labels": {"where": "value.final"}}),
+        ("labels.where", {"labels": {"where": "value.amount > value.limit"}}),
+        ("labels.where", {"labels": {"where": "value.kind > 'a'"}}),
         ("labels.time", {"labels": {"time": "to_number(value.at)"}}),
         ("fraud.positive", {"positive": "σωστός"}),
         ("fraud.thresholds", {"thresholds": [n / 3001 for n in range(1, 3000)]}),
@@ -57,8 +62,18 @@ def test_what_a_job_cannot_express_is_refused_by_key(key, settings):
 
 def test_text_from_the_configuration_stays_inside_literals():
     def outside_literals(text):
+        constant = f"`{json.dumps(text)}`"
         sql = script(
-            predictions={"segments": {text: f"headers.{json.dumps(text)}"}},
+            predictions={
+                "segments": {text: f"headers.{json.dumps(text)}"},
+                "score": "value.score",
+                "model": f"value.model || {constant}",
+                "decision": f"if(value.did != {constant}, {constant}, value.did)",
+                "amount": f"bucket({constant}, `[1]`)",
+            },
+            threshold={text: 0.3},
+            flagged=[text],
+            passed=[f"not {text}"],
             labels={"where": f"value.kind == `{json.dumps(text)}`"},
             positive=[text],
             top={"kafka": {"group_id": text, "sasl": LOGIN | {"username": text}}},
@@ -100,16 +115,37 @@ def test_the_fingerprint_changes_with_the_meaning_of_a_cell():
         {"window_by": "prediction"},
         {"positive": "fraud"},
         {"predictions": {"segments": {"country": "value.country"}}},
-        {"predictions": {"segments": {"country": "value.country"}}, "threshold": 0.55},
+        {"threshold": 0.55},
+        {"predictions": {"weight": "value.weight"}},
+        {"labels": {"weight": "value.weight"}},
+        {"predictions": {"outcome_weight": "value.weight"}},
+        {"predictions": {"amount": "value.amount"}},
+        {"predictions": {"threshold": "value.threshold"}},
+        {"predictions": {"decision": "value.did"}},
+        {"predictions": {"decision": "value.did"}, "flagged": "block"},
     ]
     assert len({fingerprint(**change) for change in changes}) == len(changes)
-    assert fingerprint() == fingerprint(threshold=0.55, windows=["5m", "1w"], betas=3)
+    assert fingerprint() == fingerprint(threshold=0.6, windows=["5m", "1w"], betas=3)
 
 
 def test_the_command_prints_the_example():
     done = streameval("flink-sql", "--config", EXAMPLE)
     assert (done.returncode, done.stderr) == (0, "")
     assert "'topic' = 'streameval-counts-chargebacks'" in done.stdout
+
+
+def test_a_job_of_the_first_format_is_not_read_for_what_it_never_counted():
+    assert layout_of(config_with(), "fraud").format_1_fingerprints
+    for key in ("decision", "threshold", "weight", "outcome_weight", "amount"):
+        assert not layout_of(
+            config_with(predictions={key: "value.x"}), "fraud"
+        ).format_1_fingerprints
+
+
+def test_the_payments_example_needs_only_a_flink_section():
+    settings = payments.example() | {"flink": {"counts_topic": "counts"}}
+    sql = job_sql(parse_config({"evaluations": {"payments": settings}}), "payments", START)
+    assert all(f"'$.{field}'" in sql for field in ("action", "holdout", "amount", "country"))
 
 
 def test_the_command_exits_2_and_prints_no_part_of_a_script(tmp_path):

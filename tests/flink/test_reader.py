@@ -67,9 +67,9 @@ def test_a_job_that_comes_back_holds_the_windows_until_its_backlog_is_read(feed)
         if number:
             feed.send(feed.progress(beat, written=START + number * MINUTE))
         assert feed.now <= START + (number + 1) * MINUTE
-    assert feed.now >= START + 8 * MINUTE
-    feed.send(*feed.checkpoints(beat + 4 * INTERVAL))
-    assert feed.now == beat + 4 * INTERVAL
+    assert feed.now >= START + 7 * MINUTE
+    feed.send(*feed.checkpoints(beat + 5 * INTERVAL, count=5))
+    assert feed.now == beat + 5 * INTERVAL
 
 
 def test_the_slowest_partition_sets_the_clock(tmp_path):
@@ -97,7 +97,7 @@ def test_a_missing_label_counts_only_once_its_wait_is_over(tmp_path):
 def test_cells_that_no_window_holds_are_forgotten_and_stay_out(feed):
     feed.send(feed.cell(3), *feed.checkpoints(START + DAY + HOUR))
     assert feed.send(feed.cell(4)).total("confusion") == 0
-    assert feed.evaluator.store.db.execute("SELECT count(*) FROM flink_cells").fetchone() == (0,)
+    assert feed.evaluator.store.db.execute("SELECT count(*) FROM flink_sums").fetchone() == (0,)
 
 
 def test_a_cell_that_the_job_has_forgotten_is_not_overwritten(tmp_path):
@@ -131,7 +131,41 @@ def test_metrics_that_need_the_raw_events_are_left_out(feed):
     scrape = feed.send(feed.cell(1))
     assert scrape.value("evaluation_info", join="flink") == 1
     assert scrape.value("mean_score", window="5m") == 0.9
-    assert not scrape.series("pending_predictions") + scrape.series("predictions")
+    assert not scrape.series("pending_predictions") + scrape.series("unmatched_labels")
+
+
+def test_predictions_are_counted_before_their_labels(feed):
+    flagged = feed.cell(3, family="made", positive=False)
+    feed.send(flagged, feed.cell(1, family="made", positive=False, score=0.1))
+    scrape = feed.send(feed.cell(1, family="labelled"))
+    assert scrape.value("predictions", window="5m") == 4
+    assert scrape.value("predicted_positive_ratio", window="5m") == 0.75
+    assert scrape.value("label_coverage_ratio", window="5m", predicted="positive") == 1 / 3
+
+
+def test_predictions_are_counted_by_segment(tmp_path):
+    with feeding(tmp_path, predictions=BY_COUNTRY) as feed:
+        made = {"family": "made", "positive": False}
+        cells = feed.cell(4, **made), feed.cell(3, country="de", **made)
+        scrape = feed.send(*cells, feed.cell(1, family="labelled"), *feed.checkpoints(START))
+    assert scrape.value("segment_predictions", window="5m", segment_value="de") == 3
+
+
+def test_a_late_label_does_not_make_a_version_look_as_if_it_served(feed):
+    then = START - HOUR
+    feed.send(feed.cell(1, family="made", in_timeline=True, at=then, known=then), feed.cell(1))
+    feed.send(feed.cell(1, score=0.2))
+    assert [model.last_seen for model in feed.evaluator.report().models] == [then]
+
+
+def test_the_clock_waits_a_checkpoint_for_the_counts_of_its_progress(tmp_path):
+    with feeding(tmp_path) as feed:
+        feed.send(feed.progress(START, written=START - DAY), *feed.checkpoints(START))
+        later = START + INTERVAL
+        feed.send(feed.progress(later, written=later), *feed.checkpoints(later, count=1))
+        assert feed.now == later - DAY
+        feed.send(*feed.checkpoints(later + INTERVAL, count=1))
+        assert feed.now == later + INTERVAL
 
 
 def test_counts_with_another_fingerprint_are_refused(feed):
@@ -190,9 +224,11 @@ def test_a_job_from_before_the_steps_nested_is_still_read(tmp_path):
         return [(key | {"fingerprint": fingerprint}, value) for key, value in rows]
 
     with feeding(tmp_path, **settings) as feed:
+        feed.is_format_1 = True
         assert feed.layout.step == SECOND and feed.layout.fingerprint != released
         feed.send(*of_job(released, feed.cell(3, at=START - 2), *feed.checkpoints(START)))
     with feeding(tmp_path, **settings) as feed:
+        feed.is_format_1 = True
         scrape = feed.send(*of_job(released, feed.cell(1, at=START - 4)))
         assert scrape.confusion(window="5m") == scrape.confusion(window="all") == (4, 0, 0, 0)
         with pytest.raises(ConfigError, match="fingerprint"):
@@ -204,7 +240,7 @@ def test_a_changed_cell_in_the_state_is_noticed(tmp_path):
         feed.send(feed.cell(3), feed.cell(2, score=0.1), *feed.checkpoints(START))
         feed.send(feed.cell(4), feed.cell(0, score=0.1))
     with feeding(tmp_path) as feed:
-        feed.evaluator.store.db.execute("UPDATE flink_cells SET outcomes = 5")
+        feed.evaluator.store.db.execute("UPDATE flink_sums SET cases = 5")
         feed.evaluator.commit()
     with pytest.raises(StateError, match="damaged"), feeding(tmp_path):
         pass

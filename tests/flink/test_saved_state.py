@@ -15,7 +15,7 @@ SETTINGS = {"predictions": {"segments": {"country": "value.country"}}}
 def test_the_first_format_opens_and_goes_on(tmp_path):
     (tmp_path / "state").mkdir()
     shutil.copy(SAVED, tmp_path / "state" / DATABASE)
-    with feeding(tmp_path, **SETTINGS) as feed:
+    with feeding(tmp_path, is_format_1=True, **SETTINGS) as feed:
         scrape = feed.send()
         assert scrape.confusion(window="5m") == (3, 0, 0, 2)
         assert scrape.value("events_total", stream="labels") == 5
@@ -26,3 +26,7 @@ def test_the_first_format_opens_and_goes_on(tmp_path):
     assert scrape.confusion(window="5m") == (0, 0, 0, 0)
     assert scrape.confusion(window="1d") == (4, 0, 0, 2)
     assert scrape.total("segment_confusion", window="1d", segment_value="de") == 4
+    assert not scrape.series("predictions") + scrape.series("label_coverage_ratio")
+
+    with feeding(tmp_path, is_format_1=True, **SETTINGS) as feed:
+        assert feed.send(feed.cell(5)).confusion(window="1d") == (5, 0, 0, 2)

@@ -80,6 +80,7 @@ class Cluster:
             "heartbeat.interval": "1 s",
             "heartbeat.timeout": "120 s",
             "pekko.ask.timeout": "120 s",
+            "pekko.startup-timeout": "120 s",
             "slot.request.timeout": "15 min",
             "metrics.fetcher.update-interval": "0 s",
             "restart-strategy.type": "fixed-delay",

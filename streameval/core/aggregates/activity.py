@@ -11,9 +11,9 @@ from streameval.core.aggregates.layouts import BY_SCORE, histogram_of
 from streameval.core.axes import Axes
 from streameval.core.cases import Cases
 from streameval.core.confusion import Confusion, ratio
-from streameval.core.delays import delay_bins, delay_quantile_seconds
+from streameval.core.delays import delay_quantile_seconds
 from streameval.core.histogram import Histogram
-from streameval.core.rules import ALL_TASKS, known_at
+from streameval.core.rules import ALL_TASKS
 from streameval.core.tally import COUNT, SLOT, WEIGHT, Entries, Tally
 from streameval.core.types import Floats
 from streameval.core.windows import Window, usual_step
@@ -70,21 +70,18 @@ class Activity(OnGrid, frozen=True):
 
     @classmethod
     def wanted(cls, setup: Setup) -> Iterable[Self]:
-        return [cls(setup.grid)] if setup.has_events else []
+        return [cls(setup.grid)]
 
     def windows(self, setup: Setup) -> Iterable[Window]:
         return setup.windows(eager=True)
 
     def entries(self, cases: Cases) -> Iterable[Entries]:
-        matches, events = cases.matches, cases.matches.predictions
-        time, model = events["time"], events["model"]
-        score_bin = cases.predictions.score_bins(self.grid)
-        slot = _MADE_SLOTS.pack(score_bin=score_bin, labelled=matches.labelled)
-        yield Entries(_MADE, time, model, slot, events.columns.get("weight"))
+        made, matches = cases.made, cases.matches
+        slot = _MADE_SLOTS.pack(score_bin=made.score_bins(self.grid), labelled=made.positive)
+        yield made.entries(_MADE, slot)
 
-        rows = np.flatnonzero(matches.labelled)
-        labelled_at = known_at(time[rows], matches.first_label_time[rows])
-        yield Entries(_DELAY, labelled_at, model[rows], delay_bins(labelled_at - time[rows]))
+        labelled, delay_bin = cases.first_labels
+        yield labelled.entries(_DELAY, delay_bin)
 
         no_model = np.zeros(len(matches.label_time), np.int64)
         yield Entries(_LABEL, matches.label_time, no_model, matches.label_matched.astype(np.int64))

@@ -1,12 +1,11 @@
 """Outcomes by value: each counts with its weight times its amount."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import ClassVar, Self
 
 from streameval.core.aggregates.base import InProduction, OnGrid, Setup
 from streameval.core.aggregates.layouts import BY_SCORE, histogram_of, matrix_of
-from streameval.core.cases import Cases, Outcomes
+from streameval.core.cases import Cases
 from streameval.core.confusion import Confusion
 from streameval.core.histogram import Histogram
 from streameval.core.tally import COUNT, Entries, Tally
@@ -24,9 +23,9 @@ class Amounts(InProduction, frozen=True):
         return [cls(setup.production)] if "amount" in setup.fields else []
 
     def entries(self, cases: Cases) -> Iterable[Entries]:
-        valued = _by_value(cases)
+        valued = cases.by_value
         yield valued.entries(_VALUED, valued.matrix_cell(self.production))
-        yield cases.outcomes.take(~cases.amounts[1]).entries(_UNKNOWN)
+        yield cases.without_amount.entries(_UNKNOWN)
 
     def matrix(self, cells: Tally) -> Confusion:
         return matrix_of(cells.family(_VALUED))
@@ -45,15 +44,9 @@ class AmountsByScore(OnGrid, frozen=True):
         return [cls(setup.grid)] if "amount" in setup.fields and setup.has_scores else []
 
     def entries(self, cases: Cases) -> Iterable[Entries]:
-        valued = _by_value(cases).scored()
+        valued = cases.by_value.scored()
         slot = BY_SCORE.pack(score_bin=valued.score_bins(self.grid), positive=valued.positive)
         yield valued.entries(_VALUED, slot)
 
     def histogram(self, cells: Tally) -> Histogram:
         return histogram_of(cells, self.grid)
-
-
-def _by_value(cases: Cases) -> Outcomes:
-    outcomes, (amount, _) = cases.outcomes, cases.amounts
-    value = amount if outcomes.weight is None else amount * outcomes.weight
-    return replace(outcomes, weight=value).take(value > 0)

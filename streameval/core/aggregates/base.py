@@ -49,7 +49,7 @@ class Setup:
     timeless: bool = False
     """The events have no times, so every window holds them all."""
     has_events: bool = True
-    """False when another system does the join, and sends only counts of outcomes."""
+    """False when another system does the join, and sends only counts."""
     already_joined: bool = False
     has_scores: bool = True
     has_segments: bool = False

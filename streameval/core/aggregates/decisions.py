@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import ClassVar, Self
 
-import numpy as np
-
 from streameval.core.aggregates.activity import Made
 from streameval.core.aggregates.base import InProduction, Setup
 from streameval.core.aggregates.layouts import MATRIX, histogram_of, matrix_of
@@ -84,19 +82,15 @@ class Actions(InProduction, frozen=True):
         return setup.windows(eager=True)
 
     def entries(self, cases: Cases) -> Iterable[Entries]:
-        predictions, events = cases.predictions, cases.matches.predictions
-        time, model, flagged = events["time"], events["model"], predictions.flagged(self.production)
+        made, observable = cases.made, cases.observable
         slot = _MADE_SLOTS.pack(
-            score_bin=predictions.score_bins(self.grid),
-            flagged=flagged,
-            labelled=cases.matches.labelled,
+            score_bin=made.score_bins(self.grid),
+            flagged=made.flagged(self.production),
+            labelled=made.positive,
         )
-        yield Entries(_MADE, time, model, slot, events["weight"])
-
-        weight = events["weight"] * events["outcome_weight"]
-        rows = np.flatnonzero(weight)
-        slot = MATRIX.pack(flagged=flagged[rows])
-        yield Entries(_OBSERVABLE, time[rows], model[rows], slot, weight[rows])
+        yield made.entries(_MADE, slot)
+        slot = MATRIX.pack(flagged=observable.flagged(self.production))
+        yield observable.entries(_OBSERVABLE, slot)
 
         if cases.rules.missing_is_negative:
             reported = cases.provisional

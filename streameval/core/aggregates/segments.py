@@ -1,6 +1,7 @@
 """The confusion matrix in production, for each value of each segment."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -60,7 +61,7 @@ class ProvisionalSegments(Segments, frozen=True):
 
     @classmethod
     def wanted(cls, setup: Setup) -> Iterable[Self]:
-        return super().wanted(setup) if setup.rules.missing_is_negative and setup.has_events else []
+        return super().wanted(setup) if setup.rules.missing_is_negative else []
 
     def windows(self, setup: Setup) -> Iterable[Window]:
         return setup.windows(eager=True)
@@ -74,14 +75,8 @@ class PredictionSegments(Segments, frozen=True):
 
     kind: ClassVar = "prediction segments/1"
 
-    @classmethod
-    def wanted(cls, setup: Setup) -> Iterable[Self]:
-        return super().wanted(setup) if setup.has_events else []
-
     def windows(self, setup: Setup) -> Iterable[Window]:
         return setup.windows(eager=True)
 
     def _outcomes(self, cases: Cases) -> Outcomes:
-        events = cases.predictions.events
-        rows, weight = np.arange(len(events)), events.columns.get("weight")
-        return Outcomes(cases.predictions, rows, events["time"], np.zeros(len(rows), bool), weight)
+        return replace(cases.made, positive=np.zeros_like(cases.made.positive))

@@ -22,7 +22,7 @@ from functools import cached_property
 
 import numpy as np
 
-from streameval.core.cases import Cases
+from streameval.core.cases import Cases, JoinedCases
 from streameval.core.causes.vocabulary import codes_of, field_column
 from streameval.core.class_outcomes import ClassOutcomes, given_classes
 from streameval.core.events import Events, starts_of_runs
@@ -206,6 +206,7 @@ def drawn(
     limits: Limits,
 ) -> Iterator[Events]:
     """The cases that the sample has room for, as its rows, with these columns and fields."""
+    assert isinstance(cases, JoinedCases), "a sample needs the events themselves"
     events, outcomes, rules = cases.predictions.events, cases.outcomes, cases.rules
     if not len(events):
         return

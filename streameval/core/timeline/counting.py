@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from msgspec import Struct
@@ -28,6 +29,9 @@ from streameval.core.types import LONG_AGO, SECOND, Array, Floats, Ints, Mask
 
 LATE_BINS_PER_DOUBLING = 4
 """A late label's bin is by its delay as a multiple of `label_wait`."""
+SPHERE_POINTS, SPHERE_GRAIN, GOLDEN_ANGLE = 2**12, 256, float(np.pi * (3 - np.sqrt(5)))
+HASH_PRIME, HASH_OFFSET = 2**31 - 1, 1_013_904_223
+"""A score's hash code is squared twice modulo this prime, which never overflows 64 bits."""
 
 
 class Era(Struct, frozen=True, omit_defaults=True):
@@ -72,6 +76,8 @@ class Rows:
     """Each segment's number, with each row's code in it. The code 0 is no value."""
     group: int = WHOLE
     code: Array | int = 0
+    age: Ints | None = None
+    """The band of each one's age, for rows that are sums. Their measure is then as it is given."""
 
     def changes(self, step: int, since: int = LONG_AGO, until: int = -LONG_AGO) -> Iterator[Tally]:
         """Their cells in steps of this length, for the predictions of `since` to `until`."""
@@ -79,9 +85,9 @@ class Rows:
             return
         seconds = step // SECOND
         known, made = (self.known_at // step + 1) * seconds, self.made_at // step * seconds
-        age: Ints | int = 0
+        age: Ints | int = 0 if self.age is None else self.age
         own_sums = self.sums
-        if self.known_at is not self.made_at:
+        if self.age is None and self.known_at is not self.made_at:
             age, position = band_and_position(self.known_at - self.made_at)
             own_sums = [
                 *self.sums[:3],
@@ -99,10 +105,17 @@ class Rows:
             yield Tally.of_rows(keys, sums)
 
 
+@runtime_checkable
+class SummedRows(Protocol):
+    """Cases that another system has already summed by the timeline's axes."""
+
+    def timeline_rows(self, era: Era) -> Iterator[Rows]: ...
+
+
 def rows_of(cases: Cases, era: Era) -> Iterator[Rows]:
     """All that the cases add to the timeline. It follows from each id's own events alone."""
-    if cases.outcomes.count is not None:
-        yield from _summed_outcomes(cases.outcomes, era)
+    if isinstance(cases, SummedRows):
+        yield from cases.timeline_rows(era)
         return
     yield from _predictions(cases, era)
     yield from _outcomes(cases, era)
@@ -111,22 +124,27 @@ def rows_of(cases: Cases, era: Era) -> Iterator[Rows]:
 
 def directions(score: Floats) -> Floats:
     """A point on the unit sphere for each score, which is as good as random but the same for
-    equal scores. The mean of many is near 0 unless one score has a large share."""
-    mixed = np.ascontiguousarray(score + 0.0, np.float64).view(np.uint64)
-    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(multiplier)
-    return np.asarray(_SPHERE.take((mixed >> np.uint64(52)).view(np.int64), axis=1))
+    equal scores. The mean of many is near 0 unless one score has a large share.
+
+    A Flink job finds the same point: it starts from Java's hash code of the score.
+    """
+    halves = np.ascontiguousarray(score + 0.0, np.float64).view(np.int32)
+    mixed = (halves[::2] ^ halves[1::2]).astype(np.int64)
+    for _ in range(2):
+        mixed = mixed * mixed + HASH_OFFSET
+        mixed -= mixed // HASH_PRIME * HASH_PRIME  # numpy divides much faster than it takes `%`.
+    return np.asarray(_SPHERE.take(mixed & SPHERE_POINTS - 1, axis=1))
 
 
 def _fibonacci_sphere(points: int) -> Floats:
     """Evenly spread points. They are rounded so that their sums are exact in any order."""
     height = 1 - (2 * np.arange(points) + 1) / points
-    angle, radius = np.pi * (3 - np.sqrt(5)) * np.arange(points), np.sqrt(1 - height**2)
+    angle, radius = GOLDEN_ANGLE * np.arange(points), np.sqrt(1 - height**2)
     exact = np.array([radius * np.cos(angle), radius * np.sin(angle), height])
-    return np.asarray(np.round(exact * 256) / 256)
+    return np.asarray(np.round(exact * SPHERE_GRAIN) / SPHERE_GRAIN)
 
 
-_SPHERE = _fibonacci_sphere(2**12)
+_SPHERE = _fibonacci_sphere(SPHERE_POINTS)
 
 
 def _predictions(cases: Cases, era: Era) -> Iterator[Rows]:
@@ -160,41 +178,29 @@ def _one_score(events: Events) -> tuple[Floats, Mask]:
 
 def _outcomes(cases: Cases, era: Era) -> Iterator[Rows]:
     outcomes = cases.outcomes
-    known = class_known_at(cases.matches, cases.rules)[outcomes.rows]
+    known = class_known_at(cases.matches, cases.rules)
 
-    def rows(of: Outcomes, known_at: Ints, cell: Array | int) -> Rows:
+    def rows(of: Outcomes, cell: Array | int) -> Rows:
         segments = _segments(of.predictions.events, of.rows)
-        return Rows(of["time"], known_at, of.model, cell, weighing(of.weight), segments)
+        return Rows(of["time"], known[of.rows], of.model, cell, weighing(of.weight), segments)
 
     if cases.rules.task == "binary":
-        cell = outcomes.matrix_cell(era.production)
-        yield (plain := rows(outcomes, known, cell))
+        yield rows(outcomes, outcomes.matrix_cell(era.production))
         if era.has_amounts:
-            amount, has_amount = cases.amounts
-            value = amount if outcomes.weight is None else amount * outcomes.weight
-            sums = weighing(value, count=(value > 0).astype(np.float64))
-            yield replace(plain, cell=cell + Cell.TN_AMOUNT, sums=sums)
-            yield rows(outcomes.take(~has_amount), known[~has_amount], Cell.NO_AMOUNT)
+            valued, unknown = cases.by_value, cases.without_amount
+            yield rows(valued, valued.matrix_cell(era.production) + Cell.TN_AMOUNT)
+            yield rows(unknown, Cell.NO_AMOUNT)
         return
-    yield rows(outcomes, known, Cell.OUTCOME)
+    yield rows(outcomes, Cell.OUTCOME)
     classes = ClassOutcomes.of(cases, era.class_rule)
     place, code, cell = classes.against_rest()
-    yield (pooled := rows(outcomes.take(place), known[place], cell))
+    yield (pooled := rows(outcomes.take(place), cell))
     yield replace(pooled, group=BY_CLASS, code=code, segments=())
     if cases.rules.task == "multiclass":
         wrong = np.flatnonzero(~classes.right)
         pair = CONFUSIONS.pack(actual=classes.actual + 1, predicted=classes.predicted + 1)[wrong]
-        errors = rows(outcomes.take(wrong), known[wrong], Cell.FN)
+        errors = rows(outcomes.take(wrong), Cell.FN)
         yield replace(errors, group=BY_CONFUSION, code=pair, segments=())
-
-
-def _summed_outcomes(outcomes: Outcomes, era: Era) -> Iterator[Rows]:
-    """Outcomes that another system has summed, and dated by the end of their own step."""
-    parts = [(segment_group(n), some, codes) for n, some, codes in outcomes.by_segment()]
-    for group, some, code in [(WHOLE, outcomes, np.array(0)), *parts]:
-        known_at, cell = some.time - 1, some.matrix_cell(era.production)
-        made_at, sums = known_at - era.rules.shortest_delay, weighing(some.weight, some.count)
-        yield Rows(made_at, known_at, some.model, cell, sums, group=group, code=code)
 
 
 def class_known_at(matches: Matches, rules: Rules) -> Ints:

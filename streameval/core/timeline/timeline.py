@@ -37,6 +37,8 @@ class Timeline:
     """In order. Each after the first is an edit of the configuration."""
     complete_from: int = LONG_AGO
     """Before this it lacks counts, as after an upgrade, and serves only to learn what is usual."""
+    has_predictions: bool = True
+    """False for a Flink job of the first format, which counts only the outcomes."""
 
     def between(self, start: int, end: int, *, of_parts: bool = False) -> Cells:
         """The cells of the predictions from `start` up to `end`, summed over time.

@@ -42,7 +42,7 @@ def _reversed(view: View) -> Finding | None:
 
 
 def _no_probability(view: View) -> Finding | None:
-    if view.threshold is None or not view.report.joined_here or view.predictions < ENOUGH:
+    if view.threshold is None or not view.report.has_predictions or view.predictions < ENOUGH:
         return None
     counts = view.find(Activity)
     bins = counts.aggregate.grid.bins

@@ -69,8 +69,7 @@ class Past:
 
     @property
     def has_predictions(self) -> bool:
-        """False when another system does the join, and sends only outcomes."""
-        return self.settings.flink is None
+        return self.timeline.has_predictions
 
     @cached_property
     def kept_from(self) -> int:

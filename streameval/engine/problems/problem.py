@@ -45,6 +45,8 @@ class Problem(Finding):
     """The rates that it could make look worse than they are, and that so get no verdict."""
     since: int | None = None
     """When it began, if that was before it could be told."""
+    spoils_from: int | None = None
+    """The earliest prediction that it bears on, if that is known."""
 
 
 def about(duration: float, *, at_least: bool = False) -> str:

@@ -1,5 +1,6 @@
 """Problems of one stream: it has stopped, is being rejected, or has lost records."""
 
+from streameval.core.checks.check import Rate
 from streameval.core.health import LOSS_LASTS, Intake, Rhythm
 from streameval.core.types import DAY, HOUR, MINUTE
 from streameval.decoding.classes import UNLISTED_CLASS
@@ -95,7 +96,10 @@ def many_rejections(report: Report) -> Problem | None:
 
 
 def records_lost(report: Report) -> Problem | None:
-    lost_at, now = report.health.lost_at, report.watermark
+    lost_at, loss, now = report.health.lost_at, report.health.loss, report.watermark
+    if loss and (now is None or now < loss.until + LOSS_LASTS):
+        rates: tuple[Rate, ...] = ("precision", "recall")
+        return Problem("records_lost", loss.message, rates, loss.since, loss.spoils_from)
     if lost_at is None or (now is not None and now >= lost_at + LOSS_LASTS):
         return None
     return Problem(

@@ -1,7 +1,6 @@
 """What can be known before the labels are in."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from streameval.core.confusion import FN, FP, TN, TP, Confusion
 from streameval.core.types import Floats
@@ -117,5 +116,5 @@ _SIGNALS: list[Metric[View]] = [
 ]
 
 EARLY_SIGNALS = Section[View](
-    "Before the labels are in", WINDOW, [replace(metric, needs_events=True) for metric in _SIGNALS]
+    "Before the labels are in", WINDOW, only(lambda view: view.report.has_predictions, *_SIGNALS)
 )

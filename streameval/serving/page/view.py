@@ -92,7 +92,7 @@ def _trend(view: View, place: int | None, part: tuple[str, str] | None) -> Docum
 
 
 def _signals(view: View) -> Document | None:
-    if not view.report.joined_here:
+    if not view.report.has_predictions:
         return None
     signals: Document = EARLY_SIGNALS.numbers(view)
     if is_timeless(view.report):

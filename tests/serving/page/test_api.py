@@ -117,7 +117,9 @@ def test_a_trend_point_holds_the_predictions_of_its_span(site, each_step, span_s
 
 
 def test_counts_from_flink_claim_only_what_they_can_know(site):
-    site.reports = [replace(busy_report(), joined_here=False)]
+    report = busy_report()
+    timeline = replace(report.timeline, has_predictions=False)
+    site.reports = [replace(report, joined_here=False, timeline=timeline)]
     view, (evaluation,) = site.api("view"), site.api("evaluations")["evaluations"]
     assert view["production"]["tp"] == counted_by_hand("champion", "7", 0.5)["tp"]
     assert view["trend"] and view["calibration"] and view["scores"]["log_loss"]

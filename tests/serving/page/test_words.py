@@ -91,7 +91,9 @@ def test_segments_go_from_worst_to_best_by_the_top_of_their_intervals(site, page
 
 
 def test_counts_from_flink_leave_out_what_is_not_known(site, page):
-    site.show(page, replace(busy_report(), joined_here=False))
+    report = busy_report()
+    timeline = replace(report.timeline, has_predictions=False)
+    site.show(page, replace(report, joined_here=False, timeline=timeline))
     expect(page.locator("#pipeline")).to_contain_text("Flink joins the events")
     expect(page.locator(".ranking")).to_be_visible()
     for unknown in ("Estimated", "duplicate", "can still get", "have a label"):
