@@ -134,6 +134,11 @@ class Cases(Protocol):
         """Every prediction, at its own time and weight. `positive` marks those with a label."""
 
     @property
+    def labelled_apart(self) -> Outcomes | None:
+        """Where `made` marks none, those of them that have a label. Their scores tell only what
+        production did."""
+
+    @property
     def observable(self) -> Outcomes:
         """The predictions that can become outcomes, at their own time, with that weight."""
 
@@ -161,6 +166,8 @@ class Cases(Protocol):
 
 class JoinedCases:
     """The `Cases` of events that were matched here."""
+
+    labelled_apart = None
 
     def __init__(
         self,

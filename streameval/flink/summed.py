@@ -73,13 +73,11 @@ class SummedCases:
 
     @cached_property
     def made(self) -> Outcomes:
-        """The job counts them all as if they had no label, and apart from that those with one."""
-        every = self._in_windows(families.MADE)
-        labelled = self._in_windows(families.LABELLED).predictions.events
-        undone = {name: -labelled[name] for name in ("cases", "weight", "squared_weight")}
-        moved = Events(labelled.columns | undone | {"positive": ~labelled["positive"]})
-        cells = Events.concatenate([every.predictions.events, labelled, moved])
-        return replace(self._as_outcomes(cells), segments=every.segments)
+        return self._in_windows(families.MADE)
+
+    @cached_property
+    def labelled_apart(self) -> Outcomes:
+        return self._in_windows(families.LABELLED)
 
     @cached_property
     def observable(self) -> Outcomes:
@@ -146,11 +144,8 @@ class SummedCases:
             "unscored": unscored,
             **self._as_logged(cells["logged"]),
         }
-        return self._as_outcomes(Events(events))
-
-    def _as_outcomes(self, cells: Events) -> SummedOutcomes:
         return SummedOutcomes(
-            Predictions(cells, self.predictions.models),
+            Predictions(Events(events), self.predictions.models),
             rows=np.arange(len(cells)),
             time=cells["step"],
             positive=cells["positive"],

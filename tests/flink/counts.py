@@ -3,8 +3,6 @@
 import json
 from contextlib import closing, contextmanager
 
-import numpy as np
-
 from streameval.config.loading import parse_config
 from streameval.core.clocks import TrustedClock
 from streameval.core.types import DAY, SECOND
@@ -46,7 +44,7 @@ class Feed:
         bins = self.layout.bins if is_fine else self.layout.cuts
         key = {"model_name": model, "model_version": ""}
         key |= {"segment": int(country is not None), "segment_value": country or ""}
-        key |= {"positive": positive, "score_bin": int(bins.of(np.array([score]))[0])}
+        key |= {"positive": positive, "score_bin": int(bins.edges.searchsorted(score))}
         if self.is_format_1:
             key = {"kind": "counts", "step_end": at} | key
             sums = {"outcomes": cases, "score": cases * score, "log_loss": 0, "squared_error": 0}

@@ -8,6 +8,7 @@ from streameval.engine.join import EventJoin
 from streameval.engine.setup import setup_of
 from streameval.errors import ConfigError, StateError
 from streameval.flink.job import layout_of
+from streameval.flink.rows import Logged
 from streameval.state.store import Store
 from tests.flink.counts import INTERVAL, START, config_with, feeding
 
@@ -141,6 +142,27 @@ def test_predictions_are_counted_before_their_labels(feed):
     assert scrape.value("predictions", window="5m") == 4
     assert scrape.value("predicted_positive_ratio", window="5m") == 0.75
     assert scrape.value("label_coverage_ratio", window="5m", predicted="positive") == 1 / 3
+
+
+@pytest.mark.parametrize("predictions", [{}, {"threshold": "value.cut"}])
+def test_labelled_predictions_take_no_weight_from_others(tmp_path, predictions):
+    """The job tells no fine score of theirs, so they can seem to be in the bin of any other."""
+    with feeding(tmp_path, predictions=predictions | {"weight": "value.weight"}) as feed:
+
+        def cell(weight, score, **own):
+            key, sums = feed.cell(1, score=score, **{"logged": Logged.FLAGGED} | own)
+            return key, sums | {"weight": weight}
+
+        made = {"family": "made", "positive": False}
+        scrape = feed.send(
+            cell(5, 1.5, **made),
+            cell(2, 0.95, **made),
+            cell(2, 0.95, family="labelled"),
+            cell(3, 0.1, logged=Logged.PASSED, **made),
+            *feed.checkpoints(START),
+        )
+    assert scrape.value("predicted_positive_ratio", window="5m") == 0.7
+    assert scrape.value("label_coverage_ratio", window="5m", predicted="positive") == 0.5
 
 
 def test_predictions_are_counted_by_segment(tmp_path):

@@ -18,7 +18,7 @@ from streameval.core.tally import COUNT, SLOT, WEIGHT, Entries, Tally
 from streameval.core.types import Floats
 from streameval.core.windows import Window, usual_step
 
-_MADE, _PROVISIONAL, _DELAY, _LABEL, _PENDING = range(3, 8)
+_MADE, _PROVISIONAL, _DELAY, _LABEL, _PENDING, _LABELLED_APART = range(3, 9)
 _MADE_SLOTS = Axes(score_bin=None, labelled=2)
 
 
@@ -28,6 +28,11 @@ class Made:
 
     sums: Floats
     """Indexed by the rows of `Tally.sums`, then by flagged, then by labelled."""
+
+    @classmethod
+    def of(cls, sums: Floats, labelled_apart: Floats) -> Self:
+        """Those that were counted apart as labelled are still among the unlabelled of `sums`."""
+        return cls(sums + labelled_apart[..., None] * (-1, 1))
 
     @property
     def count(self) -> float:
@@ -59,6 +64,7 @@ class Activity(OnGrid, frozen=True):
     | family | counts | slot |
     |---|---|---|
     | made | predictions | score bin, labelled |
+    | labelled apart | `Cases.labelled_apart` | score bin |
     | provisional | positives, when first reported | score bin, positive |
     | delay | predictions, when first labelled | the delay's bin |
     | label | labels, under no model | whether it has a prediction |
@@ -79,6 +85,8 @@ class Activity(OnGrid, frozen=True):
         made, matches = cases.made, cases.matches
         slot = _MADE_SLOTS.pack(score_bin=made.score_bins(self.grid), labelled=made.positive)
         yield made.entries(_MADE, slot)
+        if (apart := cases.labelled_apart) is not None:
+            yield apart.entries(_LABELLED_APART, apart.score_bins(self.grid))
 
         labelled, delay_bin = cases.first_labels
         yield labelled.entries(_DELAY, delay_bin)
@@ -92,10 +100,11 @@ class Activity(OnGrid, frozen=True):
             yield reported.entries(_PROVISIONAL, slot)
 
     def made(self, cells: Tally, threshold: float) -> Made:
-        cells = cells.family(_MADE)
-        labelled = _MADE_SLOTS.of(cells, "labelled")
-        flagged = _MADE_SLOTS.of(cells, "score_bin") > self.grid.bins.edge_index(threshold)
-        return Made(cells.table((flagged, 2), (labelled, 2)))
+        made, apart = cells.family(_MADE), cells.family(_LABELLED_APART)
+        edge = self.grid.bins.edge_index(threshold)
+        flagged = _MADE_SLOTS.of(made, "score_bin") > edge
+        sums = made.table((flagged, 2), (_MADE_SLOTS.of(made, "labelled"), 2))
+        return Made.of(sums, apart.table((apart.keys[SLOT] > edge, 2)))
 
     def score_weights(self, cells: Tally, threshold: float) -> Floats:
         """The weight of the predictions, indexed by flagged and then by score bin."""

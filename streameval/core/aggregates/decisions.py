@@ -15,7 +15,7 @@ from streameval.core.tally import COUNT, WEIGHT, Entries, Tally
 from streameval.core.types import Floats
 from streameval.core.windows import Window
 
-_OUTCOME, _UNLOGGED, _MADE, _OBSERVABLE, _PROVISIONAL = range(5)
+_OUTCOME, _UNLOGGED, _MADE, _OBSERVABLE, _PROVISIONAL, _LABELLED_APART = range(6)
 _OUTCOME_SLOTS = Axes(score_bin=None, flagged=2, positive=2)
 _MADE_SLOTS = Axes(score_bin=None, flagged=2, labelled=2)
 
@@ -66,6 +66,7 @@ class Actions(InProduction, frozen=True):
     | family | counts | slot |
     |---|---|---|
     | made | predictions | score bin, flagged, labelled |
+    | labelled apart | `Cases.labelled_apart` | flagged |
     | observable | those that can become outcomes, with their outcome weight | flagged |
     | provisional | positives, when first reported | flagged, positive |
     """
@@ -89,6 +90,8 @@ class Actions(InProduction, frozen=True):
             labelled=made.positive,
         )
         yield made.entries(_MADE, slot)
+        if (apart := cases.labelled_apart) is not None:
+            yield apart.entries(_LABELLED_APART, MATRIX.pack(flagged=apart.flagged(self.production)))
         slot = MATRIX.pack(flagged=observable.flagged(self.production))
         yield observable.entries(_OBSERVABLE, slot)
 
@@ -97,7 +100,8 @@ class Actions(InProduction, frozen=True):
             yield reported.entries(_PROVISIONAL, reported.matrix_cell(self.production))
 
     def made(self, cells: Tally) -> Made:
-        return Made(_MADE_SLOTS.table(cells.family(_MADE), "flagged", "labelled"))
+        sums = _MADE_SLOTS.table(cells.family(_MADE), "flagged", "labelled")
+        return Made.of(sums, MATRIX.table(cells.family(_LABELLED_APART), "flagged"))
 
     def score_weights(self, cells: Tally) -> Floats:
         """The weight of the predictions, indexed by flagged and then by score bin."""
