@@ -25,8 +25,10 @@ _EXTENT = {
 
 
 def output_statements(layout: Layout, connection: dict[str, str]) -> Iterator[str]:
+    # Each subtask would give a row a second, and the ticks must count the seconds of running.
+    ticking = {"connector": "datagen", "rows-per-second": "1", "scan.parallelism": "1"}
     yield "-- A clock, and what has been read: together, how far the job has come.\n" + sql.table(
-        "ticks", ["tick INT"], {"connector": "datagen", "rows-per-second": "1"}
+        "ticks", ["tick INT"], ticking
     )
     streams = [
         f"SELECT {quoted(stream)} AS stream_name, topic, `partition`, {verdict} AS verdict,\n"
