@@ -1,5 +1,7 @@
 """From `cases` to `cells`: a row for each cell that a prediction is counted in."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +23,7 @@ from streameval.flink.sql import FALSE, TRUE, double
 _MOST_RUNS = 250
 _ONLY_HOURS_AFTER = 4 * DAY
 """By the time a label of this age comes, the timeline holds its prediction's time in hours."""
+_OF_PREDICTIONS = (families.MADE, families.OBSERVABLE)
 _WEIGHT = "observable_weight * label_weight"
 _NO_MEASURES = ("0e0", "0e0", "0e0")
 _AGE = "(known_at - event_time)"
@@ -40,46 +43,70 @@ class _Count:
     measures: tuple[str, str, str] = _NO_MEASURES
 
 
-def cells_view(layout: Layout) -> str:
-    clauses, fine_bin, cut = _score_bins(layout)
+def cell_views(layout: Layout) -> Iterator[str]:
+    """Each step is a view, since Flink reads the columns of chained UNNESTs slowly."""
+    lookups, fine_bin, cut = _score_bins(layout)
     values = {"fine_bin": fine_bin, "cut": cut, "direction": _direction(), **_age_band(layout)}
-    counts = _counts(layout)
-    places = [_in_windows(family, counts[family], layout) for family in layout.families]
-    places += [
-        _in_timeline(f, counts[f], layout) for f in layout.families if f.first_cell is not None
-    ]
-    slices = [{"segment": "0", "segment_value": sql.string("")}] + [
-        {"segment": f"{number}", "segment_value": f"segment_{number}"}
-        for number in range(1, len(layout.segments) + 1)
-    ]
-    parts_step = _floor("whole_step", PARTS_STEP * layout.timeline_step)
-    bins = [("score IS NULL", f"{UNSCORED}"), ("segment = 0", "whole_bin")]
-    columns = [
-        "in_timeline, family, known, age, model_name, model_version, logged",
-        f"CASE WHEN in_timeline AND segment > 0 THEN {parts_step}\n  ELSE whole_step END AS step",
-        f"{sql.case(bins, 'cut')} AS score_bin",
-        "segment, segment_value, cell_positive AS positive, CAST(times AS BIGINT) AS cases",
-        "times * each_weight AS weight, times * each_weight * each_weight AS squared_weight",
-        *(f"times * each_{number} AS measure_{number}" for number in (1, 2, 3)),
-    ]
-    if len(slices) > 1:
-        last = [sql.unnest("slices", *slices), "WHERE is_counted AND (has_segments OR segment = 0)"]
-    else:
-        # Unnesting a constant would be planned as a join, whose state would expire with the TTL.
-        values |= slices[0]
-        last = ["WHERE is_counted"]
-    return (
+    named = (f"{value} AS {name}" for name, value in values.items())
+    yield (
         "-- A score's bin is the number of edges at which it is positive. Edges are listed in\n"
-        "-- evenly spaced runs, (base + k * stride) / scale for k up to top. Segment 0 is the\n"
-        "-- whole. The others, and the timeline, are cut only at the thresholds.\n"
+        "-- evenly spaced runs, (base + k * stride) / scale for k up to top.\n"
+    ) + sql.view("binned", sql.select(["cases.*", *named], "cases"), *lookups)
+
+    segments = [f"segment_{number}" for number in range(1, len(layout.segments) + 1)]
+    shared = "in_timeline, family, known, age, model_name, model_version, logged"
+    sums = {
+        "cases": "CAST(times AS BIGINT)",
+        "weight": "times * each_weight",
+        "squared_weight": "times * each_weight * each_weight",
+        **{f"measure_{number}": f"times * each_{number}" for number in (1, 2, 3)},
+    }
+    columns = [
+        shared,
+        ", ".join(["whole_step", "has_segments", *segments]),
+        f"IF(score IS NULL, {UNSCORED}, whole_bin) AS whole_bin",
+        f"IF(score IS NULL, {UNSCORED}, cut) AS cut",
+        "cell_positive AS positive",
+        *(f"{value} AS {name}" for name, value in sums.items()),
+    ]
+    yield "-- A row for each family that counts the case, in the windows and in the timeline.\n" + (
+        sql.view(
+            "placed",
+            sql.select(columns, "binned"),
+            sql.unnest("places", _places(layout)),
+            "WHERE is_counted",
+        )
+    )
+
+    whole = {"segment": "0", "segment_value": sql.string(""), "score_bin": "whole_bin"}
+    whole["step"] = "whole_step"
+    parts_step = _floor("whole_step", PARTS_STEP * layout.timeline_step)
+    part = {"score_bin": "cut", "step": f"IF(in_timeline, {parts_step}, whole_step)"}
+    parts = [
+        {"segment": f"{number}", "segment_value": column, **part}
+        for number, column in enumerate(segments, 1)
+    ]
+    slices = [sql.unnest("slices", {"has_segments": [whole, *parts], TRUE: [whole]})]
+    own = [", ".join(whole)] if parts else [f"{value} AS {name}" for name, value in whole.items()]
+    yield (
+        "-- Segment 0 is the whole. The others, and the timeline, are cut only at the thresholds.\n"
     ) + sql.view(
         "cells",
-        sql.select(columns, "cases"),
-        *clauses,
-        sql.unnest("own", values),
-        sql.unnest("places", *places),
-        *last,
+        sql.select([shared, *own, ", ".join(["positive", *sums])], "placed"),
+        *(slices if parts else ()),
     )
+
+
+def _places(layout: Layout) -> dict[str, list[dict[str, str]]]:
+    """A row of `cases` is either made or settled, so only half of the places are worked out."""
+    counts, places = _counts(layout), defaultdict[str, list[dict[str, str]]](list)
+    has_ids = layout.settings.id_paths("predictions") is not None
+    for family in layout.families:
+        own = places["made <> 0" if has_ids and family in _OF_PREDICTIONS else TRUE]
+        own.append(_in_windows(family, counts[family], layout))
+        if family.first_cell is not None:
+            own.append(_in_timeline(family, counts[family], layout))
+    return places
 
 
 def _counts(layout: Layout) -> dict[Family, _Count]:
@@ -135,7 +162,7 @@ def _in_windows(family: Family, count: _Count, layout: Layout) -> dict[str, str]
 def _in_timeline(family: Family, count: _Count, layout: Layout) -> dict[str, str]:
     """A prediction is known at once, and an outcome when its label is."""
     made_at = _floor("event_time", layout.timeline_step)
-    if family in (families.MADE, families.OBSERVABLE):
+    if family in _OF_PREDICTIONS:
         measures = _point_on_sphere() if family == families.MADE else _NO_MEASURES
         own = {"step": made_at, "known": made_at, "age": "0", "positive": FALSE}
     else:

@@ -6,7 +6,7 @@ from streameval.config.evaluation import Evaluation
 from streameval.config.flink import Flink
 from streameval.config.root import Config, Limits
 from streameval.core.types import MILLISECOND, SECOND
-from streameval.flink.cells import cells_view
+from streameval.flink.cells import cell_views
 from streameval.flink.connection import client_options, source_options
 from streameval.flink.counting import case_views
 from streameval.flink.events import EventsSql
@@ -21,6 +21,7 @@ _STREAM_KEYS = {
     *("score", "model", "version", "segments", "label"),
     *("decision", "threshold", "weight", "outcome_weight", "amount"),
 }
+_COMPRESSION = "NO_COMPRESSION;NO_COMPRESSION;LZ4_COMPRESSION"
 _WHY_NOT = dict.fromkeys(("entity", "fields"), "its counts would have to be split by every value")
 
 
@@ -41,13 +42,15 @@ def job_sql(config: Config, name: str, now: int) -> str:
             events.table(source_options(config.kafka_of(name), name, now)),
             events.view(),
         ]
-    statements += [*case_views(layout), cells_view(layout)]
+    statements += [*case_views(layout), *cell_views(layout)]
     statements += output_statements(layout, client_options(config.kafka))
     return "\n\n".join(statements) + "\n"
 
 
 def _check(layout: Layout, limits: Limits) -> None:
     settings, key = layout.settings, f"evaluations.{layout.name}"
+    if settings.task != "binary":
+        raise inexpressible(f"{key}.task", "it counts only binary models")
     for name, stream in settings.streams.items():
         for setting in stream.model_dump(exclude_defaults=True):
             if setting not in _STREAM_KEYS:
@@ -93,11 +96,13 @@ def _settings(layout: Layout) -> str:
         "execution.checkpointing.incremental": "true",
         "execution.checkpointing.externalized-checkpoint-retention": "RETAIN_ON_CANCELLATION",
         "state.backend.type": "rocksdb",
+        # The newest files are small and soon rewritten, and every look-up of the join reads them.
+        "state.backend.rocksdb.compression.per.level": _COMPRESSION,
         # One TTL for the join and both aggregates: none of them expires before its input.
         "table.exec.state.ttl": f"{-(-layout.state_ttl // SECOND)} s",
         "table.exec.mini-batch.enabled": "true",
         "table.exec.mini-batch.allow-latency": interval,
-        "table.exec.mini-batch.size": "20000",
+        "table.exec.mini-batch.size": "100000",
         "table.exec.sink.upsert-materialize": "NONE",
         "table.optimizer.reuse-optimize-block-with-digest-enabled": "true",
         "table.local-time-zone": "UTC",

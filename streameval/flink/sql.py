@@ -1,6 +1,6 @@
 """Spelling Flink SQL. Text from the configuration enters a job through `quoted` alone."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from textwrap import indent
 
 from streameval.errors import ConfigError
@@ -86,13 +86,18 @@ def select(columns: Iterable[str], source: str) -> str:
     return f"SELECT{block(columns)}FROM {source}"
 
 
-def unnest(name: str, *rows: Mapping[str, str]) -> str:
-    """A clause that repeats its input for each row, and adds that row's columns.
+def unnest(name: str, choices: Mapping[str, Sequence[Mapping[str, str]]]) -> str:
+    """A clause that repeats its input for each of some rows, and adds that row's columns.
 
-    With one row, it names values that are then worked out only once.
+    They are the rows of the first condition that holds, or else the last ones.
     """
-    spelled = (f"ROW({block(row.values())})" for row in rows)
-    return f"CROSS JOIN UNNEST(ARRAY[{block(spelled)}]) AS {name} ({', '.join(rows[0])})"
+    arrays = {
+        test: f"ARRAY[{block(f'ROW({block(row.values())})' for row in rows)}]"
+        for test, rows in choices.items()
+    }
+    *branches, (last, otherwise) = arrays.items()
+    chosen = case(branches, otherwise) if branches else otherwise
+    return f"CROSS JOIN UNNEST({chosen}) AS {name} ({', '.join(choices[last][0])})"
 
 
 def staged_view(

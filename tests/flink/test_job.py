@@ -36,6 +36,11 @@ def fingerprint(**settings):
         ("predictions.rows", {"predictions": {"rows": "value.items", "score": "row.score"}}),
         ("predictions.weight", {"predictions": {"weight": "abs(value.weight)"}}),
         ("predictions.entity", {"predictions": {"entity": "value.user"}}),
+        ("predictions.fields", {"predictions": {"fields": "value.features"}}),
+        (
+            "fraud.task",
+            {"task": "multiclass", "predictions": {"decision": "value.class"}, "flink": None},
+        ),
         ("predictions.amount", {"predictions": {"amount": "value.a || `[1]`"}}),
         ("segments.size", {"predictions": {"segments": {"size": "bucket(value.a, value.b)"}}}),
         ("fraud.flagged", {"predictions": {"decision": "value.did"}, "flagged": "σωστός"}),
