@@ -1,10 +1,11 @@
 """The last value of each key of the counts topic, saved in the same transaction as the windows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from msgspec import msgpack
 from msgspec.structs import astuple
 from xxhash import xxh3_64_intdigest
 
@@ -20,7 +21,7 @@ _PAGE_ROWS = 100_000
 class SavedCell(NamedTuple):
     """A cell as it was counted. It keeps its codes, so a retraction finds them under any limit."""
 
-    in_timeline: bool
+    in_timeline: int
     step: int
     key: int
     """A hash of the record's key."""
@@ -32,7 +33,7 @@ class SavedCell(NamedTuple):
     segment: int
     score_bin: int
     logged: int
-    positive: bool
+    positive: int
     cases: int
     weight: float
     squared_weight: float
@@ -42,12 +43,15 @@ class SavedCell(NamedTuple):
 
     @classmethod
     def of(cls, cell: Cell, sums: Sums, *, key: int, model: int, value: int) -> "SavedCell":
-        return cls(*_BEFORE_KEY(cell), key, model, value, *_AFTER_CODES(cell), *astuple(sums))
+        """With the values that SQLite gives back, which has neither True nor -0.0."""
+        place = int(cell.in_timeline), cell.step, key, model, value
+        cases, *weights = astuple(sums)
+        axes = *_AXES(cell), int(cell.positive)
+        return cls._make([*place, *axes, cases, *[weight + 0.0 for weight in weights]])
 
 
-_BEFORE_KEY = attrgetter(*SavedCell._fields[:2])
-_AFTER_CODES = attrgetter(*(name for name in SavedCell._fields[2:] if hasattr(Cell, name)))
-_TYPES = {bool: "INTEGER", int: "INTEGER", float: "REAL", str: "TEXT"}
+_AXES = attrgetter("family", "known", "age", "segment", "score_bin", "logged")
+_TYPES = {int: "INTEGER", float: "REAL", str: "TEXT"}
 _COLUMNS = ", ".join(f"{name} {_TYPES[kind]}" for name, kind in SavedCell.__annotations__.items())
 _TABLES = (
     "flink_job (topic TEXT, fingerprint TEXT)",
@@ -81,13 +85,15 @@ class CellTable:
         # States before format 3 have the cells, which are all outcomes, in `flink_cells`.
         query = "SELECT name FROM sqlite_master WHERE name = 'flink_cells'"
         earlier = self._db.execute(query).fetchall()
-        found = self._checksum_of("flink_cells" if earlier else "flink_sums")
+        cells = self._db.execute(f"SELECT * FROM {'flink_cells' if earlier else 'flink_sums'}")
+        found = _checksum(cells, _as_text) if earlier else _checksum(cells)
         if self._saved.checksum not in (None, found):
             raise damaged(store.folder, "the job's cells do not match their checksum")
         if earlier:
             self._db.execute(_FROM_EARLIER_TABLE)
             self._db.execute("DROP TABLE flink_cells")
-        self._saved.checksum = self._checksum_of("flink_sums") if earlier else found
+            found = _checksum(self._db.execute("SELECT * FROM flink_sums"))
+        self._saved.checksum = found
 
     @property
     def job(self) -> tuple[str, str] | None:
@@ -99,7 +105,7 @@ class CellTable:
         self._db.execute("INSERT INTO flink_job VALUES (?, ?)", (topic, fingerprint))
 
     def find(self, cell: Cell, key: int) -> SavedCell | None:
-        row = self._db.execute(f"SELECT * {_AT_KEY}", (*_BEFORE_KEY(cell), key)).fetchone()
+        row = self._db.execute(f"SELECT * {_AT_KEY}", (cell.in_timeline, cell.step, key)).fetchone()
         return row and SavedCell(*row)
 
     def replace(self, old: Sequence[SavedCell], new: Sequence[SavedCell]) -> None:
@@ -135,9 +141,6 @@ class CellTable:
         rejected = {reason: count for reason, (count, _) in found.items() if reason != SKIPPED}
         return StreamTotals(events, rejected=rejected, last_event=newest)
 
-    def _checksum_of(self, table: str) -> int:
-        return _checksum(self._db.execute(f"SELECT * FROM {table}"))
-
     def _note_change(
         self, added: Iterable[Sequence[Any]], removed: Iterable[Sequence[Any]]
     ) -> None:
@@ -145,7 +148,12 @@ class CellTable:
         self._saved.checksum = ((self._saved.checksum or 0) + change) % 2**63
 
 
-def _checksum(cells: Iterable[Sequence[Any]]) -> int:
-    # SQLite gives True back as 1, and -0.0 as 0.0.
-    texts = (repr([x + 0 if isinstance(x, int | float) else x for x in cell]) for cell in cells)
-    return sum(xxh3_64_intdigest(text.encode()) for text in texts) % 2**63
+def _checksum(
+    cells: Iterable[Sequence[Any]], encode: Callable[[Sequence[Any]], bytes] = msgpack.encode
+) -> int:
+    return sum(map(xxh3_64_intdigest, map(encode, cells))) % 2**63
+
+
+def _as_text(cell: Sequence[Any]) -> bytes:
+    """What the checksum of `flink_cells` is made from."""
+    return repr(list(cell)).encode()

@@ -43,7 +43,7 @@ class Layout:
         self.step = math.gcd(*nested(self.usual_steps).values())
         self.timeline_step = finest_step(lengths)
 
-    @property
+    @cached_property
     def state_ttl(self) -> int:
         """The longest that can pass between the first and the last change to one cell."""
         retention = self.settings.rules.retention(self.settings.max_lateness)

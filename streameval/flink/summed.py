@@ -148,7 +148,7 @@ class SummedCases:
             Predictions(Events(events), self.predictions.models),
             rows=np.arange(len(cells)),
             time=cells["step"],
-            positive=cells["positive"],
+            positive=cells["positive"] == 1,
             weight=cells["weight"] / cells["cases"],
         )
 

@@ -3,18 +3,21 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from streameval.core.types import HOUR
 from streameval.state.store import DATABASE
 from tests.flink.counts import START, feeding
 
-SAVED = Path(__file__).with_name("saved") / "format-1.sqlite"
-"""Under `SETTINGS`: three true positives of `de` and two true negatives, at `START`."""
+SAVED = Path(__file__).with_name("saved")
+"""Each under `SETTINGS`: three true positives of `de` and two true negatives, at `START`."""
 SETTINGS = {"predictions": {"segments": {"country": "value.country"}}}
 
 
-def test_the_first_format_opens_and_goes_on(tmp_path):
+@pytest.mark.parametrize("file", ["format-1.sqlite", "format-2.sqlite"])
+def test_an_earlier_state_opens_and_goes_on(tmp_path, file):
     (tmp_path / "state").mkdir()
-    shutil.copy(SAVED, tmp_path / "state" / DATABASE)
+    shutil.copy(SAVED / file, tmp_path / "state" / DATABASE)
     with feeding(tmp_path, is_format_1=True, **SETTINGS) as feed:
         scrape = feed.send()
         assert scrape.confusion(window="5m") == (3, 0, 0, 2)
