@@ -65,9 +65,11 @@ class LossWatch:
             "Kafka may have aborted the counts of its last checkpoint. To prevent that, raise the "
             "brokers' `transaction.max.timeout.ms`, and then `flink.transaction_timeout`."
         )
-        # A checkpoint's labels are too few to matter to the many older predictions that they meet.
         since = min(then, saved.reached or then) - self._usual_lag
-        return Loss(message, since, now, spoils_from=since)
+        # A checkpoint's labels are too few to matter to the older predictions that they meet,
+        # unless it was one of a backlog.
+        was_behind = saved.reached is None or then - saved.reached > self._usual_lag
+        return Loss(message, since, now, spoils_from=since - self._rules.label_wait * was_behind)
 
     def progress(self, job_time: int, reading: int) -> Loss | None:
         """State is written as late as it is needed, so only a lag that grows makes it expire."""

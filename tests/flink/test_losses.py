@@ -57,6 +57,32 @@ def test_an_outage_past_the_transaction_timeout_spoils_only_its_own_time(tmp_pat
     assert START - 5 * MINUTE < fault.spoils_from < START
 
 
+def test_an_aborted_checkpoint_of_a_backlog_spoils_the_predictions_that_waited(tmp_path):
+    with feeding(tmp_path, missing_label="negative", label_wait="60d") as feed:
+        earlier = feed.outcomes(1, at=START - 2 * DAY)
+        feed.send(*earlier, feed.progress(START, written=START - DAY), *feed.checkpoints(START))
+        come_back(feed, 20 * MINUTE)
+        (fault,) = losses(feed)
+    assert fault.spoils_from < START - 61 * DAY
+
+
+@pytest.mark.parametrize(("last_offset", "is_paged"), [(199, True), (5199, False)])
+def test_a_fall_among_lost_records_opens_no_incident(tmp_path, last_offset, is_paged):
+    def outcomes(minutes, caught):
+        times = (START + minute * MINUTE for minute in minutes)
+        counts = {0.9: caught, 0.1: 100 - caught}.items()
+        return [row for at in times for s, n in counts for row in feed.outcomes(n, at=at, score=s)]
+
+    with feeding(tmp_path, flink=PATIENT) as feed:
+        read = feed.read(START, records=100, last_offset=99)
+        feed.send(*outcomes(range(-180, 0), caught=90), read, *feed.checkpoints(START))
+        read = feed.read(START + HOUR, records=200, last_offset=last_offset)
+        come_back(feed, HOUR, *outcomes(range(60), caught=50), read)
+        feed.send(*outcomes(range(60, 180), caught=90), *feed.checkpoints(START + 3 * HOUR))
+        checks = {each.objective for each in feed.evaluator.report().verdicts.incidents}
+    assert ("max_recall_drop" in checks) == is_paged
+
+
 @pytest.mark.parametrize(("outage", "flink"), [(10 * MINUTE, {}), (20 * HOUR, PATIENT)])
 def test_a_shorter_outage_loses_nothing(tmp_path, outage, flink):
     with feeding(tmp_path, flink={"counts_topic": "counts"} | flink) as feed:
