@@ -25,7 +25,7 @@ def test_each_empty_state_explains_itself(site, page):
         "counts 30 days after it was made": report_of([HIT], [POSITIVE], **waiting),
         "A longer window may have some": report_of([HIT], [POSITIVE], at=600),
         "Nothing in any window": report_of([HIT], [POSITIVE], at=300_000),
-        "The Flink job has sent no outcomes": replace(report_of(), joined_here=False),
+        "The Flink job has sent no counts": replace(report_of(), joined_here=False),
     }.items():
         site.refresh(page, live(report))
         expect(page.locator(".notice.empty")).to_contain_text(explanation)

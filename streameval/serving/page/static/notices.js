@@ -95,7 +95,7 @@ function noModelsNotice(scene) {
     return notice(
       "empty",
       "No counts yet",
-      "The Flink job has sent no outcomes for these windows.",
+      "The Flink job has sent no counts for these windows.",
     );
   }
   if (streams.predictions.events) {

@@ -8,7 +8,7 @@ import { DASH, amount, percent, stretch } from "./format.js";
 const share = (part, whole) => (part != null && whole > 0 ? part / whole : null);
 const ratesOf = (figures) => figures.production ?? figures.overall;
 
-function measures({ view, evaluation }) {
+function measures({ view }) {
   const points = { show: percent, showChange: (change) => `${(100 * change).toFixed(1)} pt` };
   // An incident and its usual period differ in length, so their totals are not to be compared.
   const totals = { show: amount, isTotal: true };
@@ -26,7 +26,7 @@ function measures({ view, evaluation }) {
       ...points,
     },
     amounts && { title: "Recall by amount", of: ({ money }) => money.amount_recall, better: 1, ...points },
-    evaluation.pipeline.joined_here && { title: "Predictions", of: ({ period }) => period.predictions, ...totals },
+    view.period.predictions !== null && { title: "Predictions", of: ({ period }) => period.predictions, ...totals },
     { title: "Outcomes", of: (each) => ratesOf(each).outcomes, ...totals },
     amounts && { title: "Amount missed", of: ({ money }) => money.amount_confusion.fn, better: -1, ...totals },
     view.money?.cost != null && { title: "Cost", of: ({ money }) => money.cost, better: -1, ...totals },
