@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 EXAMPLE = Path(__file__).parents[2] / "config" / "examples" / "payments-holdout.yaml"
 _DAY_MS = 86_400_000
 _DAYS, _A_DAY = 70, 30
-_STUCK_DAYS_AGO = (9, 6)
+_STUCK_DAYS_AGO = (16, 12)
 _AMOUNTS = [0, 9.99, 10, 100, "12.5", None, "NA", "soon", -3, True]
 
 
@@ -18,7 +18,7 @@ def example():
 
 
 class Payments:
-    """For three days the model gives one score, and lets everything through."""
+    """For four days the model gives one score, and lets everything through."""
 
     def __init__(self, broker):
         self._broker, self._random, self._ids = broker, random.Random(31), 0
@@ -29,8 +29,11 @@ class Payments:
         self._recent = []
 
     def evaluation(self):
-        """A chargeback can also be reversed, and can name its own amount."""
+        """Half are held out, so that few payments prove a fall. A chargeback can also be
+        reversed, and can name its own amount."""
         settings = example()
+        weight = settings["predictions"]["outcome_weight"]
+        settings["predictions"]["outcome_weight"] = weight.replace("`100`", "`2`")
         for stream, topic in self._topics.items():
             settings[stream]["topic"] = topic
         settings["labels"]["label"] = f"if(value.reversed, `false`, {settings['labels']['label']})"
@@ -71,7 +74,7 @@ class Payments:
         score = 0.0 if is_stuck else round(chance.betavariate(*((5, 2) if is_fraud else (2, 5))), 4)
         payment = {"id": f"p-{self._ids}", "action": "block" if score > 0.5 else "allow"}
         payment["score"] = score if chance.random() < 0.98 else chance.choice([None, "high", 7])
-        payment["holdout"] = chance.random() < 0.3
+        payment["holdout"] = chance.random() < 0.5
         is_odd = chance.random() < 0.1
         payment["amount"] = (
             chance.choice(_AMOUNTS) if is_odd else round(chance.expovariate(0.01), 2)

@@ -1,6 +1,7 @@
 """The generated jobs on real Flink and Kafka, against `streameval run` on the same raw topics."""
 
 import json
+import re
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from tests.support.service import Service, streameval
 
 _PATIENCE_S = 300
 _ABSENT = object()
+_OF_VERDICTS = ("check", "measured", "lost_records")
 _OF_CAUSES = ("causes", "explanation")
 _LEFT_OUT = {m.name for section in SECTIONS for m in section.metrics if m.needs_events}
 # These describe the process itself, or rest on a version's first prediction.
@@ -29,7 +31,10 @@ _OWN |= {"model_first_seen_timestamp_seconds", "check_cause_info"}
 # A job's counts hold no ids, so its comparisons are unpaired. test_checks.py has those.
 _OWN |= {metric.name for metric in COMPARISONS.metrics}
 # Bounds are widened for groups of outcomes, which a job tells by their step and not their second.
-_OWN |= {f"{r}_{end}" for r in ("recall", "precision") for end in ("lower", "upper", "sample_size")}
+# The payments come singly, so theirs are compared, but a large amount can pass for a group.
+_RATES, _ENDS = ("recall", "precision"), ("lower", "upper")
+_BOUNDS = {f"{rate}_{end}" for rate in _RATES for end in (*_ENDS, "sample_size")}
+_OWN |= {f"amount_{rate}_{end}" for rate in _RATES for end in _ENDS}
 
 
 @dataclass
@@ -57,8 +62,8 @@ class Pipeline:
         self.scenario.produce(ids)
         self.payments.produce_more()
 
-    def assert_alike(self, left_out=()):
-        """In their gauges, timelines and incidents. `left_out` are parts of series' names."""
+    def assert_alike(self, has_lost=None):
+        """In gauges, timelines, incidents and export, but for the verdicts of `has_lost`."""
         produced_at = time.time()
         self.await_clocks(self.single, past=produced_at)
         self.await_clocks(self.reader, past=produced_at)
@@ -68,7 +73,8 @@ class Pipeline:
             assert min(expected.confusion("0.7", evaluation=name, window=window)) > 0
 
         def everything(service):
-            found = _numbers(service.scrape(), _LEFT_OUT if service is self.single else set())
+            left_out = _LEFT_OUT if service is self.single else set()
+            found = _numbers(service.scrape(), left_out, has_lost)
             for name in self.jobs:
                 folder = evaluation_folder(service.state_dir, name)
                 cells = saved_cells(folder, int(produced_at) * SECOND)
@@ -76,7 +82,10 @@ class Pipeline:
                 found |= {f"{name} {cell}": sums for cell, sums in cells.items()}
             for number, incident in enumerate(incidents(service)):
                 found |= {f"incident {number} {key}": value for key, value in incident.items()}
-            return {k: v for k, v in found.items() if not any(part in k for part in left_out)}
+            for row in exported(service, int(produced_at)):
+                place = f"export {row['start']} {row['country']}"
+                found |= {f"{place} {column}": value for column, value in row.items()}
+            return found
 
         def equal():
             time.sleep(1)
@@ -84,7 +93,7 @@ class Pipeline:
             differences = [
                 f"{series}: {found.get(series)}, not {wanted.get(series)}"
                 for series in sorted(found.keys() | wanted.keys())
-                if not _same(found.get(series, _ABSENT), wanted.get(series, _ABSENT))
+                if not _same(series, found.get(series, _ABSENT), wanted.get(series, _ABSENT))
             ]
             assert not differences, "\n".join(differences[:60])
 
@@ -98,25 +107,47 @@ def incidents(service):
     return sorted(found, key=lambda incident: incident["id"])
 
 
+def exported(service, now):
+    until = now - now % 86_400
+    query = f"evaluation=payments&step=week&by=country&from={until - 80 * 86_400}&to={until}"
+    rows = json.loads(service.get(f"/api/v1/timeline?{query}")[1])["rows"]
+    assert rows
+    return rows
+
+
 def clocks(service):
     """Each evaluation's watermark."""
-    return [sample.value for sample in service.scrape().series("window_end_timestamp_seconds")]
+    # Parsing whole scrapes this often would take the cores from Flink.
+    lines = re.findall(rf"^{PREFIX}window_end_\w+{{.*}} (.*)$", service.get("/metrics")[1], re.M)
+    return [*map(float, lines)]
 
 
-def _same(found, wanted):
+def _same(series, found, wanted):
     if found is _ABSENT or wanted is _ABSENT:
         return False
-    return found == wanted or found == pytest.approx(wanted, rel=1e-9, abs=1e-9, nan_ok=True)
+    # These grow over days, and the watermarks are some seconds apart.
+    is_growing = "fill_ratio {'evaluation': 'payments'" in series or series.endswith("matured")
+    slack = 1e-3 if is_growing else 1e-9
+    return found == wanted or found == pytest.approx(wanted, rel=1e-9, abs=slack, nan_ok=True)
 
 
-def _numbers(scrape, left_out=frozenset()):
+def _numbers(scrape, left_out, has_lost):
+    def is_compared(name, labels):
+        evaluation, problem = labels.get("evaluation"), labels.get("problem")
+        is_of_loss = name.startswith(_OF_VERDICTS) or problem == "records_lost"
+        return not (
+            name in _OWN | left_out
+            or (name in _BOUNDS and evaluation != "payments")
+            or (is_of_loss and has_lost and evaluation == has_lost)
+            # It takes single events to see that a label or a correction is late.
+            or problem == "labels_too_late"
+        )
+
     return {
         f"{sample.name} {sample.labels}": sample.value
         for sample in scrape.samples
         if sample.name.startswith(PREFIX)
-        and sample.name.removeprefix(PREFIX) not in _OWN | left_out
-        # It takes single events to see that a label or a correction is late.
-        and sample.labels.get("problem") != "labels_too_late"
+        and is_compared(sample.name.removeprefix(PREFIX), sample.labels)
     }
 
 
@@ -124,7 +155,7 @@ def _numbers(scrape, left_out=frozenset()):
 def pipeline(broker, tmp_path_factory):
     with ExitStack() as stack:
         try:
-            cluster = stack.enter_context(Cluster(slots=11, heap_mb=768))
+            cluster = stack.enter_context(Cluster(slots=9, heap_mb=768, managed_mb=576))
         except MissingProgramError as error:
             unavailable(str(error))
         scenario, payments = Scenario(broker), Payments(broker)
@@ -157,46 +188,49 @@ def test_gauges_timelines_and_incidents_equal_those_of_the_single_process(pipeli
     assert seen.value("duplicate_events_total", evaluation="ignore", stream="predictions") > 0
     assert seen.value("corrected_labels_total", evaluation="negative") > 0
     assert seen.value("rejected_events_total", evaluation="it's joined", reason="late") > 0
-    assert "scores_stuck" in {incident["check"] for incident in incidents(pipeline.reader)}
+    checks = {incident["check"] for incident in incidents(pipeline.reader)}
+    assert checks >= {"scores_stuck", "max_flag_rate_change", "max_recall_drop"}
 
 
-def test_a_killed_task_manager_holds_the_clock_and_changes_no_count(pipeline):
-    cluster, job = pipeline.cluster, pipeline.jobs["ignore"]
+def test_a_rescale_changes_no_count(pipeline):
+    cluster = pipeline.cluster
+    pipeline.await_clocks(pipeline.reader)
+    pipeline.produce(ids=100)
+    savepoint = cluster.stop_with_savepoint(pipeline.jobs["payments"])
+    pipeline.produce(ids=100)
+
+    script = f"SET 'execution.state-recovery.path' = '{savepoint}';\n"
+    script += "SET 'parallelism.default' = '3';\n" + pipeline.script("--evaluation", "payments")
+    (job,) = cluster.submit(script)
+    pipeline.jobs["payments"] = job
+    pipeline.assert_alike()
+    assert cluster.call(f"/jobs/{job}/checkpoints")["latest"]["restored"]["is_savepoint"]
+    tasks = cluster.call(f"/jobs/{job}")["vertices"]
+    assert {task["parallelism"] for task in tasks if "ticks" not in task["name"]} == {3}
+    # An outage is told from the seconds that the job has not ticked for.
+    assert {task["parallelism"] for task in tasks if "ticks" in task["name"]} == {1}
+
+
+def test_a_killed_task_manager_changes_no_count_and_deleted_records_are_missed(pipeline, broker):
+    cluster = pipeline.cluster
     pipeline.await_clocks(pipeline.reader)
     pipeline.produce(ids=1000)
     cluster.kill_task_manager()
     killed_at = time.time()
     pipeline.produce(ids=300)
+    pipeline.scenario.produce_blanks(8)
 
     pipeline.reader.kill()
     pipeline.reader.start()
-    pipeline.await_clocks(pipeline.single, past=killed_at + 5)
+    pipeline.await_clocks(pipeline.single, past=time.time() + 5)
     pipeline.await_clocks(pipeline.reader)
     assert max(clocks(pipeline.reader)) <= killed_at
-
-    cluster.start_task_manager()
-    pipeline.assert_alike()
-    assert cluster.checkpoints(job)["restored"] > 0
-
-
-def test_a_rescale_changes_no_count_and_records_deleted_meanwhile_are_missed(pipeline, broker):
-    cluster, names, script = pipeline.cluster, ["negative", "payments"], ""
-    pipeline.await_clocks(pipeline.reader)
-    pipeline.produce(ids=300)
-    for name in names:
-        savepoint = cluster.stop_with_savepoint(pipeline.jobs[name])
-        script += f"SET 'execution.state-recovery.path' = '{savepoint}';\n"
-        script += pipeline.script("--evaluation", name)
-    pipeline.produce(ids=300)
-    pipeline.scenario.produce_blanks(8)
+    # The single process has read them by now.
     broker.delete_records(pipeline.scenario.topics["blanks"], before=10)
 
-    jobs = cluster.submit("SET 'parallelism.default' = '3';\n" + script)
-    pipeline.jobs |= zip(names, jobs, strict=True)
-    pipeline.assert_alike(left_out=("lost", "streameval_check"))
+    cluster.start_task_manager()
+    pipeline.assert_alike(has_lost="negative")
+    assert all(cluster.checkpoints(job)["restored"] for job in pipeline.jobs.values())
     scrape = pipeline.reader.scrape()
     assert scrape.value("lost_records_total", evaluation="negative") == 7
-    assert scrape.total("problem", problem="records_lost") == 1
-    for job in jobs:
-        assert cluster.call(f"/jobs/{job}/checkpoints")["latest"]["restored"]["is_savepoint"]
-        assert {vertex["parallelism"] for vertex in cluster.call(f"/jobs/{job}")["vertices"]} == {3}
+    assert scrape.value("problem", evaluation="negative", problem="records_lost") == 1
