@@ -98,7 +98,7 @@ def scraped(broker, options):
 
 
 def flink_against_checkout(broker, options):
-    """This tree's Flink job beside that of another checkout, by the task manager's CPU time."""
+    """This tree's Flink job beside that of another checkout."""
     if not options.checkout:
         print("left out: name the other checkout with --checkout")
         return
@@ -110,7 +110,7 @@ def flink_against_checkout(broker, options):
         "the job of this tree": flink.run,
     }
     old, new = race(contenders, dict.fromkeys(contenders, workload), options.rounds).values()
-    judge("events a CPU second, against the other", old.cpu_seconds / new.cpu_seconds, at_least=0.8)
+    judge("the job's rate, against the other", new.rate / old.rate, at_least=0.8)
 
 
 def against_checkout(broker, options):
