@@ -91,7 +91,9 @@ class Actions(InProduction, frozen=True):
         )
         yield made.entries(_MADE, slot)
         if (apart := cases.labelled_apart) is not None:
-            yield apart.entries(_LABELLED_APART, MATRIX.pack(flagged=apart.flagged(self.production)))
+            yield apart.entries(
+                _LABELLED_APART, MATRIX.pack(flagged=apart.flagged(self.production))
+            )
         slot = MATRIX.pack(flagged=observable.flagged(self.production))
         yield observable.entries(_OBSERVABLE, slot)
 
