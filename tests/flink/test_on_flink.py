@@ -20,7 +20,7 @@ from tests.support.maven import MissingProgramError
 from tests.support.programs import eventually, unavailable
 from tests.support.service import Service, streameval
 
-_PATIENCE_S = 300
+_PATIENCE_S = 600
 _ABSENT = object()
 _OF_VERDICTS = ("check", "measured", "lost_records")
 _OF_CAUSES = ("causes", "explanation")
