@@ -170,15 +170,12 @@ def pipeline(broker, tmp_path_factory):
             flink = {"counts_topic": topic, "checkpoint_interval": "3s"}
             on_flink["evaluations"][name] = settings | {"flink": flink}
 
-        single = Service(raw, tmp_path_factory.mktemp("single"))
-        reader = Service(on_flink, tmp_path_factory.mktemp("reader"))
+        single = stack.enter_context(Service(raw, tmp_path_factory.mktemp("single")))
+        reader = stack.enter_context(Service(on_flink, tmp_path_factory.mktemp("reader")))
         running = Pipeline(scenario, payments, cluster, single, reader, {})
         jobs = cluster.submit("SET 'parallelism.default' = '2';\n" + running.script())
         running.jobs = dict(zip(raw["evaluations"], jobs, strict=True))
         cluster.start_task_manager()
-        # Started earlier, they would slow the planning.
-        stack.enter_context(single)
-        stack.enter_context(reader)
         yield running
 
 
