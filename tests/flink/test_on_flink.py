@@ -20,10 +20,10 @@ from tests.support.maven import MissingProgramError
 from tests.support.programs import eventually, unavailable
 from tests.support.service import Service, streameval
 
-_PATIENCE_S = 600
+_PATIENCE_S = 400
 _ABSENT = object()
 _OF_VERDICTS = ("check", "measured", "lost_records")
-_OF_CAUSES = ("causes", "explanation")
+_OF_CAUSES = ("finding", "causes", "explanation")
 _LEFT_OUT = {m.name for section in SECTIONS for m in section.metrics if m.needs_events}
 # These describe the process itself, or rest on a version's first prediction.
 _OWN = {"window_end_timestamp_seconds", "consumer_lag_records", "evaluation_info"}
@@ -54,6 +54,7 @@ class Pipeline:
     def await_clocks(self, service, past=0):
         def passed():
             time.sleep(0.5)
+            self.cluster.require_running(self.jobs.values())
             return sum(end > past for end in clocks(service)) == len(self.jobs)
 
         eventually(passed, _PATIENCE_S)
@@ -123,12 +124,12 @@ def clocks(service):
 
 
 def _same(series, found, wanted):
-    if found is _ABSENT or wanted is _ABSENT:
-        return False
+    if not isinstance(wanted, float | list):
+        return found == wanted
     # These grow over days, and the watermarks are some seconds apart.
     is_growing = "fill_ratio {'evaluation': 'payments'" in series or series.endswith("matured")
     slack = 1e-3 if is_growing else 1e-9
-    return found == wanted or found == pytest.approx(wanted, rel=1e-9, abs=slack, nan_ok=True)
+    return found == pytest.approx(wanted, rel=1e-9, abs=slack, nan_ok=True)
 
 
 def _numbers(scrape, left_out, has_lost):
@@ -180,6 +181,8 @@ def pipeline(broker, tmp_path_factory):
 
 
 def test_gauges_timelines_and_incidents_equal_those_of_the_single_process(pipeline):
+    # Without a watermark, the oldest of the oddities would not be late.
+    pipeline.await_clocks(pipeline.single, past=time.time() - 60)
     pipeline.scenario.produce_oddities()
     pipeline.scenario.produce(ids=600)
     pipeline.assert_alike()

@@ -84,7 +84,8 @@ class Cluster:
             "slot.request.timeout": "15 min",
             "metrics.fetcher.update-interval": "0 s",
             "restart-strategy.type": "fixed-delay",
-            "restart-strategy.fixed-delay.attempts": 5,
+            # On a busy machine, one lost task manager can cost a job several attempts.
+            "restart-strategy.fixed-delay.attempts": 20,
             "restart-strategy.fixed-delay.delay": "1 s",
         }
         (self.folder / "config.yaml").write_text(json.dumps(settings))
@@ -146,6 +147,13 @@ class Cluster:
         jobs = self.call("/jobs")["jobs"]
         assert len(jobs) == 1, jobs
         return jobs[0]["id"]
+
+    def require_running(self, jobs):
+        """Raises with the cause if a job has given up, which no waiting would mend."""
+        for job in self.call("/jobs")["jobs"]:
+            if job["id"] in jobs and job["status"] == "FAILED":
+                history = self.call(f"/jobs/{job['id']}/exceptions")["exceptionHistory"]
+                raise RuntimeError(history["entries"][0]["stacktrace"])
 
     def checkpoints(self, job):
         """How many were `completed` and `restored`, among others."""
