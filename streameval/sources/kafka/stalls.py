@@ -22,20 +22,24 @@ class StallWatch:
     def __init__(self, admin: Admin) -> None:
         self._admin = admin
         self._behind: Offsets = {}
-        self._checked_at = self._warned_at = -float("inf")
+        self._stable: Offsets = {}
+        """Both as of the last check."""
+        self._checked_at = self._next_warning_at = -float("inf")
 
     def check(self, behind: Offsets, now: float) -> None:
         """`behind` has the positions of the partitions that are short of their high watermark."""
         if now - self._checked_at < STALL_S:
             return
         stuck = [partition for partition, at in behind.items() if self._behind.get(partition) == at]
+        was_stable, self._stable = self._stable, self._admin.offsets(behind, "stable")
         self._behind, self._checked_at = behind, now
-        for partition, stable in self._admin.offsets(stuck, "stable").items():
+        for partition in stuck:
             where = f"{named(partition)} at offset {behind[partition]}"
-            if stable > behind[partition]:
+            # What a transaction has only just committed has had no time to come.
+            if was_stable[partition] > behind[partition]:
                 # While others move, this one may only be waiting its turn.
                 if len(stuck) == len(behind):
                     raise StalledError(f"Kafka sends no records from {where}, though it has some")
-            elif now - self._warned_at >= _WARNING_INTERVAL_S:
-                self._warned_at = now
+            elif self._stable[partition] <= behind[partition] and now >= self._next_warning_at:
+                self._next_warning_at = now + _WARNING_INTERVAL_S
                 log.warning("an open transaction blocks %s; the windows wait for it", where)

@@ -105,6 +105,17 @@ def test_a_reader_is_stalled_only_when_nothing_moves():
         stalls.check({FIRST: 5, SECOND: 8}, now=2 * STALL_S)
 
 
+def test_a_long_transaction_that_has_just_committed_is_no_stall(caplog):
+    stable = {FIRST: 5}
+    stalls = watch(stable)
+    stalls.check({FIRST: 5}, now=0)
+    stable[FIRST] = 99
+    stalls.check({FIRST: 5}, now=STALL_S)
+    assert not caplog.messages
+    with pytest.raises(StalledError):
+        stalls.check({FIRST: 5}, now=2 * STALL_S)
+
+
 def test_a_record_with_no_timestamp_has_none():
     assert timestamps_of(np.array([-1, 4])) == [None, 4]
 
