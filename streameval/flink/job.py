@@ -86,12 +86,11 @@ def _heading(layout: Layout) -> str:
 
 
 def _settings(layout: Layout) -> str:
-    interval = f"{layout.flink.checkpoint_interval // MILLISECOND} ms"
     settings = {
         "pipeline.name": f"streameval {layout.name}",
         "pipeline.max-parallelism": "720",
         "pipeline.object-reuse": "true",
-        "execution.checkpointing.interval": interval,
+        "execution.checkpointing.interval": f"{layout.flink.checkpoint_interval // MILLISECOND} ms",
         "execution.checkpointing.mode": "EXACTLY_ONCE",
         "execution.checkpointing.incremental": "true",
         "execution.checkpointing.externalized-checkpoint-retention": "RETAIN_ON_CANCELLATION",
@@ -101,7 +100,8 @@ def _settings(layout: Layout) -> str:
         # One TTL for the join and both aggregates: none of them expires before its input.
         "table.exec.state.ttl": f"{-(-layout.state_ttl // SECOND)} s",
         "table.exec.mini-batch.enabled": "true",
-        "table.exec.mini-batch.allow-latency": interval,
+        # Each checkpoint flushes the batches. Flushing in between would write each cell twice.
+        "table.exec.mini-batch.allow-latency": "1 h",
         "table.exec.mini-batch.size": "100000",
         "table.exec.sink.upsert-materialize": "NONE",
         "table.optimizer.reuse-optimize-block-with-digest-enabled": "true",

@@ -57,13 +57,13 @@ class Layout:
         return _hash(
             *self._meaning(FORMAT_VERSION, self.step),
             [self.timeline_step, self.cuts.edges.tolist()],
-            [self._weighing_keys, settings.has_score, logged if production.is_logged else None],
+            [self.weighing_keys, settings.has_score, logged if production.is_logged else None],
         )
 
     @cached_property
     def format_1_fingerprints(self) -> set[str]:
         """Those of a job of the first format, from before or after steps were made to nest."""
-        if self._weighing_keys or self.settings.production.is_logged:
+        if self.weighing_keys or self.settings.production.is_logged:
             return set()
         steps = self.step, math.gcd(*self.usual_steps.values())
         return {_hash(*self._meaning(1, step)) for step in steps}
@@ -72,7 +72,7 @@ class Layout:
         return fingerprint == self.fingerprint or fingerprint in self.format_1_fingerprints
 
     @property
-    def _weighing_keys(self) -> list[str]:
+    def weighing_keys(self) -> list[str]:
         return [
             f"{name}.{key}"
             for name, stream in self.settings.streams.items()

@@ -12,6 +12,9 @@ from streameval.flink.sql import quoted
 _TYPES = {int: "BIGINT", float: "DOUBLE", str: "STRING", bool: "BOOLEAN"}
 _CELL = {f.name: _TYPES[f.type] for f in fields(rows.Cell) if f.name != "fingerprint"}
 _SUMS = {f"{f.name} {_TYPES[f.type]}": f"SUM({f.name})" for f in fields(rows.Sums)}
+_UNWEIGHTED = {
+    f"{name} DOUBLE": "CAST(SUM(cases) AS DOUBLE)" for name in ("weight", "squared_weight")
+}
 _ORIGIN = {"stream_name": "STRING", "topic": "STRING", "`partition`": "INT", "verdict": "STRING"}
 _EXTENT = {
     "records BIGINT": "COUNT(*)",
@@ -42,8 +45,9 @@ def output_statements(layout: Layout, connection: dict[str, str]) -> Iterator[st
 
     yield _sink(layout, "cell", _CELL, _SUMS, connection)
     yield _sink(layout, "progress", _ORIGIN, _EXTENT, connection)
+    sums = _SUMS if layout.weighing_keys else _SUMS | _UNWEIGHTED
     inserts = [
-        _insert(layout, "cell", _CELL, _SUMS, "cells"),
+        _insert(layout, "cell", _CELL, sums, "cells"),
         _insert(
             layout, "progress", _ORIGIN, _EXTENT, "readings", "/*+ STATE_TTL('readings' = '0s') */ "
         ),
