@@ -17,7 +17,7 @@ from tests.support.flink_cluster import Cluster
 from tests.support.programs import eventually
 from tests.support.service import running_service
 
-MOST_EVENTS = 300_000
+MOST_EVENTS = 900_000
 """It gets a workload of its own, to keep a round within minutes."""
 WARM_UP = 0.25
 """The share of the events that is left out, while the JVM compiles."""
