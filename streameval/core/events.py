@@ -123,6 +123,15 @@ def starts_of_runs(*sorted_columns: Array) -> Array:
     return starts
 
 
+def distinct(values: Array) -> Array:
+    """As `np.unique`, and much faster where equal values mostly follow each other.
+
+    >>> distinct(np.array([7, 7, 4, 7])).tolist()
+    [4, 7]
+    """
+    return np.unique(values[starts_of_runs(values)])
+
+
 def expand_ranges(starts: Ints, lengths: Ints) -> Ints:
     """The indexes of several ranges, one after another.
 

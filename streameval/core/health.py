@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from streameval.core.events import distinct
 from streameval.core.types import DAY, HOUR, MINUTE, Ints
 
 REMEMBERED_DAYS = 8
@@ -40,7 +41,7 @@ class Rhythm:
         if self.first_heard_at is None:
             first = int(times.min())
             return Rhythm(first, first).hearing(times, tick)
-        ticks = np.unique(np.append(times[times > self.heard_at], self.heard_at) // tick)
+        ticks = distinct(np.append(times[times > self.heard_at], self.heard_at) // tick)
         days, pauses = ticks[1:] * tick // DAY, np.diff(ticks) * tick
         heard_at = max(self.heard_at, int(times.max()))
         oldest = heard_at // DAY - REMEMBERED_DAYS

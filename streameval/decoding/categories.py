@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from itertools import count
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,8 +24,10 @@ def encode(values: Sequence[Value]) -> Categorical[Value]:
     if values and values[0] == values[-1] and values.count(values[0]) == len(values):
         return constant(values[0], len(values))
     numbering: dict[Value, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(numbering.__getitem__, values), np.int64, len(values))
-    return Categorical(list(numbering), codes)
+    codes = itemgetter(*values)(numbering) if len(values) > 1 else [numbering[v] for v in values]
+    # numpy reads bytes much faster than it reads numbers one by one.
+    packed = bytearray(codes) if len(numbering) <= 256 else codes
+    return Categorical(list(numbering), np.array(packed, np.int64))
 
 
 def constant(value: Value, length: int) -> Categorical[Value]:

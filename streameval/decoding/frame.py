@@ -1,8 +1,8 @@
 """Records, or their rows, as the columns that paths start from."""
 
-import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
@@ -77,7 +77,7 @@ class Frame:
             elif shape is None:
                 column = _fields(column, step)
             else:
-                column, shape = _attributes(column, sys.intern(attribute_name(step))), shape[step]
+                column, shape = _attributes(column, attribute_name(step)), shape[step]
         return column
 
 
@@ -88,7 +88,18 @@ def gather(column: Column, positions: Sequence[int]) -> Column:
 
 
 def _attributes(column: Column, name: str) -> Column:
-    return list(map(getattr, column, repeat(name), repeat(None)))
+    try:
+        return _attribute_reader(name)(column)
+    except AttributeError:  # Some of the objects are null.
+        return list(map(getattr, column, repeat(name), repeat(None)))
+
+
+@lru_cache(maxsize=1024)
+def _attribute_reader(name: str) -> Callable[[Column], Column]:
+    """Python reads an attribute that the code spells out three times as fast as any other."""
+    assert name.isalnum(), "only an `attribute_name` is safe to put in code"
+    reader: Callable[[Column], Column] = eval(f"lambda column: [each.{name} for each in column]")
+    return reader
 
 
 def _fields(column: Column, name: str) -> Column:

@@ -1,7 +1,8 @@
 """Ids: text, kept as a 128-bit hash. An entity is read likewise, and kept as a 32-bit one."""
 
-import re
+import string
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ def id_column(values: Sequence[Any]) -> tuple[Sequence[str], Faults]:
     if kind not in (str, int):
         return convert_each(values, id_text, "")
     texts = list(alike if kind is str else map(str, alike))
-    if not all(texts) or max(map(len, texts)) > MAX_ID_LENGTH:
+    if not all(0 < length <= MAX_ID_LENGTH for length in set(map(len, texts))):
         unsure += [p for p, text in enumerate(texts) if not 0 < len(text) <= MAX_ID_LENGTH]
     return texts, redo(texts, values, unsure, id_text, "")
 
@@ -66,11 +67,14 @@ def id_shapes(parts: Sequence[Sequence[str]]) -> tuple[str, ...]:
     ('Aaa-99', '999')
     """
     texts = filter(None, _joined([part[-_SHAPES:] for part in parts]))
-    return tuple(re.sub(r"[^ -/:-@\[-`{-~]", _mask, text[:_LONGEST_SHAPE]) for text in texts)
+    return tuple("".join(map(_mask, text[:_LONGEST_SHAPE])) for text in texts)
 
 
-def _mask(character: re.Match[str]) -> str:
-    return "9" if character[0].isdecimal() else "A" if character[0].isupper() else "a"
+@lru_cache
+def _mask(character: str) -> str:
+    if character == " " or character in string.punctuation:
+        return character
+    return "9" if character.isdecimal() else "A" if character.isupper() else "a"
 
 
 def _joined(parts: Sequence[Sequence[str]]) -> Iterable[str]:

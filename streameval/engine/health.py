@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from streameval.core.aggregates.base import Setup
+from streameval.core.events import distinct
 from streameval.core.health import Health, Intake, tick_for
 from streameval.core.types import LONG_AGO, MILLISECOND, Ints
 from streameval.engine.admission import Arrival
@@ -81,5 +82,5 @@ class HealthLog:
         wait = self._setup.rules.label_wait
         self.health.hear(stream, heard, wait)
         if not self._setup.already_joined:
-            ticks = np.unique(heard // tick_for(wait)) * tick_for(wait)
+            ticks = distinct(heard // tick_for(wait)) * tick_for(wait)
             self._ahead.setdefault(stream, [np.zeros(0, np.int64)]).append(ticks)
