@@ -12,8 +12,9 @@ from streameval.decoding.formats import Parsed
 from streameval.decoding.frame import Column, Frame
 from streameval.decoding.json_values import parse_json
 from streameval.decoding.text import MAX_ID_LENGTH, from_bytes
-from streameval.sources.protocol import Headers, Records
+from streameval.sources.protocol import Headers, Records, size_of
 from streameval.sources.rows import TableRows
+from streameval.sources.slices import Slices
 
 _MAX_RECORDS = 4096
 
@@ -32,8 +33,7 @@ def spans(records: Records) -> Iterator[tuple[range, int]]:
 
 
 def _halved(records: Records, span: range) -> Iterator[tuple[range, int]]:
-    values = records.values[span.start : span.stop]
-    size = sum(map(len, filter(None, values)))
+    size = size_of(records.values[span.start : span.stop])
     if size <= MAX_ITEMS or len(span) == 1:
         yield span, size
     else:
@@ -47,7 +47,8 @@ def frame_of(records: Records, span: range, roots: Collection[str]) -> Frame:
     def part(column: Sequence[Any] | None) -> Column:
         return [None] * len(span) if column is None else column[span.start : span.stop]
 
-    columns = {"value": part(records.values)}
+    values = part(records.values)
+    columns = {"value": list(values) if isinstance(values, Slices) else values}
     if "key" in roots:
         columns["key"] = part(records.keys)
     if "headers" in roots:

@@ -10,6 +10,7 @@ import numpy as np
 
 from streameval.sources.memo import Memo
 from streameval.sources.protocol import Batch, Records
+from streameval.sources.slices import Slices
 
 
 def by_topic(batch: Batch) -> list[tuple[Records, Memo | None]]:
@@ -34,6 +35,8 @@ def end_to_end(pieces: Sequence[Records]) -> Records:
         parts = [getattr(piece, name) for piece in pieces]
         if all(part is None for part in parts):
             return None
+        if all(isinstance(part, Slices) for part in parts):
+            return Slices.joined(parts)
         joined: Any = array("q") if all(isinstance(part, array) for part in parts) else []
         for piece, part in zip(pieces, parts, strict=True):
             joined += [None] * len(piece) if part is None else part

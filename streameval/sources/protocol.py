@@ -11,6 +11,7 @@ import numpy as np
 
 from streameval.core.types import Floats, Ints
 from streameval.sources.memo import Memo
+from streameval.sources.slices import Slices
 
 Bookmark = dict[str, Any]
 """JSON that a source makes and later resumes from. It is saved in the same commit as the counts."""
@@ -21,6 +22,11 @@ Headers = Sequence[tuple[str, bytes | None]]
 def packed(numbers: Ints) -> Sequence[int]:
     """A column of whole numbers that holds no object for each, and that numpy reads as it is."""
     return array("q", numbers.astype(np.int64, copy=False).tobytes())
+
+
+def size_of(values: Sequence[Any]) -> int:
+    """The bytes of some records' values."""
+    return values.size if isinstance(values, Slices) else sum(map(len, filter(None, values)))
 
 
 class Partition(NamedTuple):
@@ -56,9 +62,11 @@ class Records:
 
     @cached_property
     def encoded_bytes(self) -> int:
-        """The size of the values, keys and headers."""
+        """The memory that the bytes of the values, keys and headers take."""
         headers = chain.from_iterable(chain.from_iterable(filter(None, self.headers or ())))
-        return sum(map(len, filter(None, chain(self.values, self.keys or (), headers))))
+        others = sum(map(len, filter(None, chain(self.keys or (), headers))))
+        values = self.values
+        return others + (values.held_bytes if isinstance(values, Slices) else size_of(values))
 
     def partition_of(self, record: int) -> Partition:
         if self.numbers is None:

@@ -115,7 +115,7 @@ def test_keys_and_headers_are_left_out_unless_asked_for():
     data = batch(0, [record(0, b"value", b"key", [(b"name", b"1")])])
     reader = reader_of(Fetched(PARTITION, data, 0, []), with_keys=False, with_headers=False)
     (records,) = reader.read(10)
-    assert (records.values, records.keys, records.headers) == ([b"value"], None, None)
+    assert ([*records.values], records.keys, records.headers) == ([b"value"], None, None)
 
 
 def test_a_control_batch_that_compaction_emptied_is_passed():

@@ -154,7 +154,7 @@ def test_a_topic_that_we_may_not_read_is_named_until_we_may(cluster):
 def test_without_the_group_only_publishing_fails(cluster, topic, client, caplog):
     caplog.set_level(logging.DEBUG)
     kafka = Kafka(bootstrap_servers=cluster.address("CLEAR"), client=client, sasl=login("PLAIN"))
-    assert sample_records(kafka, topic, 5)[0].values == [b"for readers"]
+    assert [*sample_records(kafka, topic, 5)[0].values] == [b"for readers"]
     publisher = OffsetPublisher(kafka, interval_s=0.05)
     publisher.publish("fraud", {Partition(topic, 0): 1})
     eventually(lambda: "cannot publish offsets for group streameval" in caplog.text)

@@ -42,9 +42,9 @@ def test_a_sample_is_the_newest_records_shared_among_partitions(broker, kafka):
     broker.produce(topic, numbered(100, 200), partition=1)
     broker.produce(topic, [b"alone"], keys=[b"key"], headers=[[("h", b"v")]], partition=2)
     first, second, third = sample_records(kafka, topic, 21)
-    assert (first.values, list(first.offsets)) == (numbered(90, 100), list(range(90, 100)))
-    assert second.values == numbered(190, 200)
-    assert (third.values, third.keys, third.headers) == ([b"alone"], [b"key"], [[("h", b"v")]])
+    assert ([*first.values], list(first.offsets)) == (numbered(90, 100), list(range(90, 100)))
+    assert [*second.values] == numbered(190, 200)
+    assert ([*third.values], third.keys, third.headers) == ([b"alone"], [b"key"], [[("h", b"v")]])
     assert sum(map(len, sample_records(kafka, topic, 1000))) == 201
     assert sum(map(len, sample_records(kafka, topic, 1))) == 1
     assert kafka.group_id not in groups(broker)
@@ -57,8 +57,8 @@ def test_a_sample_reaches_past_aborted_and_open_transactions(broker, kafka):
     begin(producer, topic, [b"aborted"] * 20)
     producer.abort_transaction()
     begin(producer, topic, [b"open"])
-    assert sample_records(kafka, topic, 3)[0].values == numbered(7, 10)
-    assert sample_records(kafka, topic, 1)[0].values == numbered(9, 10)
+    assert [*sample_records(kafka, topic, 3)[0].values] == numbered(7, 10)
+    assert [*sample_records(kafka, topic, 1)[0].values] == numbered(9, 10)
 
 
 def test_an_empty_topic_and_a_missing_one(broker, kafka):

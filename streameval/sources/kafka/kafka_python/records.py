@@ -4,7 +4,6 @@ Python walks only from one record's length to the next. numpy then reads each fu
 the records together. The format is described at https://kafka.apache.org/documentation/#record.
 """
 
-import io
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from streameval.core.events import starts_of_runs
 from streameval.core.types import Array, Ints, Mask
 from streameval.sources.kafka.client import timestamps_of
 from streameval.sources.protocol import Headers, packed
+from streameval.sources.slices import Slices, cut
 
 _LONGEST_VARINT_BITS = 63
 
@@ -119,10 +119,10 @@ def columns(encoded: Encoded, *, with_keys: bool, with_headers: bool) -> list[An
     _require((at < ends) & ((octets.take(at, mode="clip") == 0) == (at + 1 == ends)))
     return [
         packed(offsets),
-        slices_of(data, value_starts, value_lengths),
+        Slices.of(data, value_starts, value_lengths, ends - starts),
         timestamps_of(encoded.base_ms + deltas_ms * encoded.has_deltas),
-        slices_of(data, key_starts, key_lengths) if with_keys else None,
-        _headers_of_each(slices_of(data, at, ends - at)) if with_headers else None,
+        cut(data, key_starts, key_lengths) if with_keys else None,
+        _headers_of_each(cut(data, at, ends - at)) if with_headers else None,
     ]
 
 
@@ -144,21 +144,6 @@ def varints(octets: Array, at: Ints) -> tuple[Ints, Ints]:
         goes_on = octet >= 0x80
     _require(~goes_on)
     return (bits >> 1).view(np.int64) ^ -(bits & 1).view(np.int64), at
-
-
-def slices_of(data: bytes, starts: Ints, lengths: Ints) -> list[Any]:
-    """Bytes, or None where the length is negative."""
-    is_null = lengths < 0
-    if is_null.all():
-        return [None] * len(starts)
-    lengths = np.maximum(lengths, 0)
-    gaps = starts - np.append(0, (starts + lengths)[:-1])
-    # Reading the gaps too keeps the loop in C, which is a third faster than slicing.
-    steps = np.column_stack([gaps, lengths]).ravel().tolist()
-    slices: list[bytes | None] = list(map(io.BytesIO(data).read, steps))[1::2]  # type: ignore[assignment]
-    for record in np.flatnonzero(is_null).tolist():
-        slices[record] = None
-    return slices
 
 
 def _headers_of_each(encoded: list[bytes]) -> list[Headers | None]:

@@ -12,7 +12,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from streameval.core.events import starts_of_runs
 from streameval.sources.kafka.kafka_python import layout
-from streameval.sources.kafka.kafka_python.records import Encoded, RecordError, slices_of, varints
+from streameval.sources.kafka.kafka_python.records import Encoded, RecordError, varints
+from streameval.sources.slices import cut
 
 LEAST_BATCHES = 100
 """With fewer, numpy's fixed costs outweigh the gain."""
@@ -39,7 +40,7 @@ def encoded_at_once(data: bytes, bounds: Sequence[int], *, check_crcs: bool) -> 
         return None
     if check_crcs:
         checked_from = firsts + layout.CHECKED_FROM
-        checked = slices_of(data, checked_from, stops - checked_from)
+        checked = cut(data, checked_from, stops - checked_from)
         if list(map(crc32c, checked)) != headers["crc"].tolist():
             return None
 
