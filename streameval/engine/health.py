@@ -49,7 +49,7 @@ class HealthLog:
     def _times_ahead(self, stream: str) -> Ints:
         parts = self._ahead.setdefault(stream, [np.zeros(0, np.int64)])
         if len(parts) > 1:
-            parts[:] = [np.unique(np.concatenate(parts))]
+            parts[:] = [distinct(np.sort(np.concatenate(parts)))]
         return parts[0]
 
     def note_arrival(self, arrival: Arrival, rows: Ints, latest: int) -> None:
@@ -83,4 +83,8 @@ class HealthLog:
         self.health.hear(stream, heard, wait)
         if not self._setup.already_joined:
             ticks = distinct(heard // tick_for(wait)) * tick_for(wait)
-            self._ahead.setdefault(stream, [np.zeros(0, np.int64)]).append(ticks)
+            parts = self._ahead.setdefault(stream, [np.zeros(0, np.int64)])
+            parts.append(ticks)
+            # The batches of a shuffled file repeat each other's ticks, one for nearly every event.
+            if sum(map(len, parts)) > 2 * len(parts[0]):
+                self._times_ahead(stream)

@@ -48,7 +48,7 @@ from streameval.sources.protocol import Batch, Records
 logger = logging.getLogger(__name__)
 
 # A record can hold many events, and the join needs several times their memory.
-_EVENTS_AT_ONCE = 100_000
+_EVENTS_AT_ONCE = 65_000
 _FEW_EVENTS = 10_000
 _SPELLINGS_KEPT = 32
 # Evaluations share one interpreter, so more at once would finish no sooner, in much more memory.

@@ -42,7 +42,8 @@ from streameval.sources.files.opening import File
 from streameval.sources.protocol import Partition, Records
 from streameval.state.store import Store
 
-_COMMIT_EVERY_EVENTS = 1_000_000
+_COMMIT_EVERY_EVENTS = 500_000
+"""The event index holds in memory what is not committed."""
 _MOST_SEGMENT_VALUES = 1000
 
 OnProgress = Callable[[str, float | None], None]

@@ -16,7 +16,7 @@ from streameval.state.database import Database
 _QUEUE = -1
 """Its `series` in the table of chunks. Those of windows are positive, and of tiers lower."""
 _CHUNKS_A_PAGE = 4
-_CELLS_A_PIECE = 8_000
+_CELLS_A_PIECE = 4_000
 """The queue is read a piece at a time from each batch, so this bounds a backtest's memory."""
 _MOST_UNSAVED_CELLS = 200_000
 _INSERT = "INSERT INTO chunks (series, upcoming, step, cells) VALUES (?, 0, ?, ?)"
