@@ -5,21 +5,23 @@ import re
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from multiprocessing import get_context
 
 import numpy as np
 import psutil
 
-from benchmarks.contenders.service import events_committed
+from benchmarks.contenders.service import events_committed, from_checkout
 from benchmarks.measuring import MB, judge
 from benchmarks.workload import RATE, event_pairs, load
 from streameval.service.loop import COMMIT_INTERVAL_S
 from tests.support.broker import Broker
-from tests.support.service import running_service
+from tests.support.service import Service, running_service
 
 _PROBES = re.compile(r'^streameval_actual_positives\{.*model="probe".*window="1d"\} (\S+)$', re.M)
 _TICKS_PER_SECOND = 20
+_SCRAPE_INTERVAL_S = 15
 _LONGEST_DELAY_S = {"kafka-python": 1.5, "librdkafka": 1}
 
 
@@ -41,16 +43,34 @@ def produce_steadily(workload, seconds):
     return probed_at
 
 
+@contextmanager
+def _ready(config, checkout):
+    with tempfile.TemporaryDirectory() as folder:
+        service = from_checkout(config, folder, checkout) if checkout else Service(config, folder)
+        with service:
+            service.await_ready()
+            yield service
+
+
+def _checkouts(options):
+    """The other one if it is named, and then this tree, as None."""
+    return [options.checkout.resolve(), None] if options.checkout else [None]
+
+
+def _name(client, checkout):
+    return f"{client} in {checkout.name}" if checkout else client
+
+
 def latency(broker, options):
     for client in options.clients:
-        _latency(broker, client, options.seconds)
+        for checkout in _checkouts(options):
+            _latency(broker, client, checkout, options.seconds)
 
 
-def _latency(broker, client, seconds):
+def _latency(broker, client, checkout, seconds):
     workload, shown_at = load(broker, 0), []
     with (
-        tempfile.TemporaryDirectory() as folder,
-        running_service(workload.config(client), folder) as service,
+        _ready(workload.config(client), checkout) as service,
         ProcessPoolExecutor(1, get_context("spawn")) as pool,
     ):
         producing = pool.submit(produce_steadily, workload, seconds)
@@ -61,7 +81,8 @@ def _latency(broker, client, seconds):
     delays = np.subtract(shown_at, producing.result())
     print(f"{len(delays)} labels at {RATE:,} events a second: median {np.median(delays):.2f} s")
     p99, most = np.quantile(delays, 0.99), _LONGEST_DELAY_S[client]
-    judge(f"label produced to gauge changed on {client}, p99", p99, " s", at_most=most)
+    name = _name(client, checkout)
+    judge(f"label produced to gauge changed on {name}, p99", p99, " s", at_most=most)
 
 
 def scrape(broker, options):
@@ -91,14 +112,22 @@ def scrape(broker, options):
 
 
 def idle(broker, options):
+    """They all idle at the same time, so that a machine that slows down slows each alike."""
     workload = load(broker, 20_000)
-    for client in options.clients:
-        config = workload.config(client)
-        with tempfile.TemporaryDirectory() as folder, running_service(config, folder) as service:
-            process = psutil.Process(service.process.pid)
-            time.sleep(5)
+    with ExitStack() as stack:
+        services = {
+            _name(client, checkout): stack.enter_context(_ready(workload.config(client), checkout))
+            for client in options.clients
+            for checkout in _checkouts(options)
+        }
+        time.sleep(5)
+        processes = {name: psutil.Process(each.process.pid) for name, each in services.items()}
+        for process in processes.values():
             process.cpu_percent()
-            service.get("/metrics")
-            time.sleep(15)
-            judge(f"idle on {client}, of a core", process.cpu_percent(), "%", at_most=3)
-            judge(f"idle on {client}, resident", process.memory_info().rss / MB, " MB", at_most=150)
+        for _ in range(max(options.seconds // _SCRAPE_INTERVAL_S, 1)):
+            for service in services.values():
+                service.get("/metrics")
+            time.sleep(_SCRAPE_INTERVAL_S)
+        for name, process in processes.items():
+            judge(f"idle on {name}, of a core", process.cpu_percent(), "%", at_most=3)
+            judge(f"idle on {name}, resident", process.memory_info().rss / MB, " MB", at_most=150)

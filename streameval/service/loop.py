@@ -26,7 +26,8 @@ COMMIT_INTERVAL_S = 0.75
 _BATCH_RECORDS, _BATCH_EVENTS, _FIRST_BATCH_OF_ROWS = 64_000, 200_000, 100
 # Every cycle has a fixed cost, so cycles get longer with the number of evaluations.
 _CYCLE_S, _CYCLE_S_PER_LOOP, _LONGEST_CYCLE_S = 0.4, 0.016, 2
-_IDLE_AFTER_S, _IDLE_COMMIT_S_PER_LOOP, _LONGEST_IDLE_COMMIT_S = 2, 0.4, 40
+_IDLE_AFTER_S, _IDLE_COMMIT_S_PER_LOOP = 2, 0.4
+_SHORTEST_IDLE_COMMIT_S, _LONGEST_IDLE_COMMIT_S = 1.5, 40
 _RELEASE_FILES_S = 8
 _CONNECTING = "connecting to Kafka"
 
@@ -101,11 +102,12 @@ class Loop:
     def commit(self) -> Report:
         """Makes what was read durable, and reports it.
 
-        While nothing arrives, a commit only moves the clock. Among many evaluations most of those
-        are left out, and the last report is given again.
+        While nothing arrives, a commit only moves the clock. Most of those are left out, the more
+        so among many evaluations, and the last report is given again.
         """
         now = time.monotonic()
-        pause_s = min(_IDLE_COMMIT_S_PER_LOOP * len(self._open), _LONGEST_IDLE_COMMIT_S)
+        pause_s = max(_IDLE_COMMIT_S_PER_LOOP * len(self._open), _SHORTEST_IDLE_COMMIT_S)
+        pause_s = min(pause_s, _LONGEST_IDLE_COMMIT_S)
         is_idle = now > self._changed_at + _IDLE_AFTER_S
         was_idle = self._committed_at > self._changed_at + _IDLE_AFTER_S
         if self._report and was_idle and now < self._committed_at + pause_s * self._jitter:
