@@ -118,6 +118,13 @@ def test_keys_and_headers_are_left_out_unless_asked_for():
     assert ([*records.values], records.keys, records.headers) == ([b"value"], None, None)
 
 
+def test_unread_headers_count_toward_the_size_since_they_are_still_held():
+    data = batch(0, [record(0, b"value", None, [(b"trace", bytes(10_000))])])
+    reader = reader_of(Fetched(PARTITION, data, 0, []), with_keys=False, with_headers=False)
+    (records,) = reader.read(10)
+    assert records.encoded_bytes > 10_000
+
+
 def test_a_control_batch_that_compaction_emptied_is_passed():
     emptied = batch(0, [], flags=TRANSACTIONAL | CONTROL, last_delta=0, producer=7)
     assert [row[0] for row in ours(emptied + batch(1, [record()]))] == [1]
