@@ -1,4 +1,4 @@
-"""A built-in stream: two real classifiers screen tumours, and one of them has a bad spell.
+"""A built-in stream: two real classifiers screen tumours, and one of them has bad spells.
 A third reads handwritten digits.
 
 `scores.csv` and `digits.csv` hold their held-out scores, written by `scripts/train_demo_models.py`.

@@ -8,13 +8,29 @@ import threading
 import time
 from collections.abc import Callable
 
-from streameval.demo.stream import digit_events, events, in_fault, in_scanner_fault
+from streameval.demo.stream import digit_events, events, in_fault, in_scanner_fault, is_stuck
 from streameval.errors import UnavailableError
 
 logger = logging.getLogger(__name__)
 
 Send = Callable[[str, bytes, int], None]
 """Takes a topic, a value and a timestamp in epoch milliseconds."""
+
+_NEWS = {
+    in_fault: (
+        "one of the champion's features broke; watch its recall fall",
+        "the champion's feature is mended; recall will recover",
+    ),
+    in_scanner_fault: (
+        "the scanner of zip_code_digits cuts off the digits' tops; see which suffer",
+        "the scanner of zip_code_digits is mended",
+    ),
+    is_stuck: (
+        "the champion scores every case 0; see the checks that need no labels",
+        "the champion's scores vary again",
+    ),
+}
+"""For each fault, what is logged as it begins and as it ends."""
 
 
 class Feed:
@@ -37,7 +53,7 @@ class Feed:
         self._thread.join()
 
     def _play(self) -> None:
-        faulty = cropped = False
+        before = 0.0
         while not self._stop.wait(0.1):
             now = time.time() - self._started
             try:
@@ -45,14 +61,10 @@ class Feed:
             except UnavailableError as error:
                 logger.warning("demo: %s; retrying", error)
                 self._stop.wait(5)
-            if faulty != (faulty := in_fault(now)):
-                news = (
-                    "broke; watch its recall fall" if faulty else "is mended; recall will recover"
-                )
-                logger.info("demo: one of the champion's features %s", news)
-            if cropped != (cropped := in_scanner_fault(now)):
-                news = "cuts off the digits' tops; see which suffer" if cropped else "is mended"
-                logger.info("demo: the scanner of zip_code_digits %s", news)
+            for holds, (beginning, ending) in _NEWS.items():
+                if holds(now) != holds(before):
+                    logger.info("demo: %s", beginning if holds(now) else ending)
+            before = now
 
     def _send_until(self, now: float) -> None:
         while (event := self._next).time <= now:

@@ -14,6 +14,7 @@ HISTORY_S = 18 * 60
 """Enough to fill the longest window even where outcomes count only after the wait for labels."""
 FAULT_START_S, FAULT_LENGTH_S, FAULT_PERIOD_S = 60, 120, 600
 _SCANNER_FAULT_DELAY_S = 180
+STUCK_START_S, _STUCK_LENGTH_S = 420, 60
 _CASES_PER_SECOND, _DIGITS_PER_SECOND = 12, 8
 
 _Case = dict[str, str]
@@ -39,6 +40,11 @@ def in_fault(time: float) -> bool:
 def in_scanner_fault(time: float) -> bool:
     """It comes once the champion is mended."""
     return in_fault(time - _SCANNER_FAULT_DELAY_S)
+
+
+def is_stuck(time: float) -> bool:
+    """Whether the champion gives 0 for every case. It comes once the scanner is mended."""
+    return time >= STUCK_START_S and (time - STUCK_START_S) % FAULT_PERIOD_S < _STUCK_LENGTH_S
 
 
 def events(chance: random.Random) -> Iterator[Event]:
@@ -72,7 +78,7 @@ def _played(
 
 
 def _screening(case: _Case, now: float, chance: random.Random) -> _Records:
-    champion = case["champion_in_fault" if in_fault(now) else "champion"]
+    champion = "0" if is_stuck(now) else case["champion_in_fault" if in_fault(now) else "champion"]
     features = {"lab": case["lab"]} | {name: float(case[name]) for name in ("radius", "texture")}
     for model, version, score in ("champion", 7, champion), ("challenger", 1, case["challenger"]):
         value = {"model": model, "version": version, "score": float(score), "size": case["size"]}

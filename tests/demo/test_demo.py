@@ -17,6 +17,7 @@ from streameval.demo.stream import (
     LABELS,
     PREDICTIONS,
     READINGS,
+    STUCK_START_S,
     digit_events,
     events,
 )
@@ -49,14 +50,13 @@ def test_the_fault_lowers_the_champions_recall_and_then_passes():
     assert min(recall("champion", 0), recall("champion", 180), recall("challenger", 60)) > 0.87
 
 
-@pytest.mark.parametrize("start", [0, 45])
-def test_the_champions_incident_opens_names_its_start_and_resolves(tmp_path, start):
+def incidents_until(end, start, tmp_path):
     """`start` moves the stream against the steps of the checks, as the time of day does."""
     config = demo_config("127.0.0.1:0", None, str(tmp_path), "run")
-    stream = list(takewhile(lambda event: event.time < 300, events(random.Random(0))))
+    stream = list(takewhile(lambda event: event.time < end, events(random.Random(0))))
     with closing(Store(tmp_path)) as store:
         evaluator = Evaluator(config, "tumour_screen", store, EventJoin)
-        for since, now in pairwise([-math.inf, *range(0, 301, 12)]):
+        for since, now in pairwise([-math.inf, *range(0, end + 1, 12)]):
             for topic in (PREDICTIONS, LABELS):
                 due = (e for e in stream if e.topic == topic and since < e.time <= now)
                 values = [e.value | {"run": "run", "at": start + e.time} for e in due]
@@ -64,11 +64,23 @@ def test_the_champions_incident_opens_names_its_start_and_resolves(tmp_path, sta
             evaluator.position.wall = instant(start + now)
             evaluator.advance(instant(start + now))
             evaluator.commit()
-        (incident,) = (i for i in evaluator.report().verdicts.incidents if i.subject.is_whole)
+        return [each for each in evaluator.report().verdicts.incidents if each.subject.is_whole]
+
+
+@pytest.mark.parametrize("start", [0, 45])
+def test_the_champions_incident_opens_names_its_start_and_resolves(tmp_path, start):
+    (incident,) = incidents_until(300, start, tmp_path)
     assert (incident.subject.model, incident.objective) == ("champion", "min_recall")
     assert incident.since == pytest.approx(instant(start + FAULT_START_S), abs=15 * SECOND)
     assert incident.detected_at <= instant(start + FAULT_START_S + 60)
     assert incident.ending == "recovered"
+
+
+def test_the_champions_stuck_scores_trip_the_checks_that_need_no_labels(tmp_path):
+    found = {each.objective: each for each in incidents_until(540, 0, tmp_path)}
+    for incident in (found["scores_stuck"], found["max_flag_rate_change"]):
+        assert (incident.subject.model, incident.ending) == ("champion", "recovered")
+        assert incident.since == pytest.approx(instant(STUCK_START_S), abs=6 * SECOND)
 
 
 def test_the_scanner_s_fault_costs_the_sevens_and_spares_the_sixes():
