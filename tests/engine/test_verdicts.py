@@ -129,6 +129,19 @@ def test_a_fall_everywhere_is_one_incident(live):
     assert len(engine.judge(6).incidents) == 1
 
 
+@pytest.mark.parametrize(("stuck_shops", "named"), [("ab", None), ("b", "b")])
+def test_scores_that_stick_are_one_incident_though_a_shop_had_just_paused(live, stuck_shops, named):
+    def made(shop, at):
+        is_stuck = shop in stuck_shops and 6 * HOUR <= at < 7 * HOUR
+        return {"id": next(IDS), "shop": shop, "at": at, "score": 0.3 if is_stuck else at / 1e5}
+
+    times = range(0, 8 * HOUR, 10)
+    predictions = [made("a", at) for at in times]
+    predictions += [made("b", at) for at in times if not 5 * HOUR < at < 6 * HOUR]
+    (incident,) = live().feed([p | {"model": "xgb"} for p in predictions]).judge(8).incidents
+    assert (incident.objective, incident.subject.segment_value) == ("scores_stuck", named)
+
+
 def test_a_bad_version_is_held_against_its_predecessor_and_let_go_once_replaced(live):
     engine = live().play(0, 5).play(5, 1, caught=5, version="2")
     (incident,) = engine.judge(6).open

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from streameval.core.causes.patrol import SEPARATOR
 from streameval.core.types import SECOND
 from streameval.serving.catalogue import PREFIX, SECTIONS
 from streameval.serving.catalogue.comparisons import COMPARISONS
@@ -103,9 +104,14 @@ class Pipeline:
 
 def incidents(service):
     found = json.loads(service.get("/api/v1/incidents?evaluation=payments")[1])["incidents"]
-    # Causes are sought in a sample of the events, which a job does not send.
+    # Causes and slices are sought in a sample of the events, which a job does not send.
+    found = [each for each in found if not _is_of_a_slice(each)]
     found = [{k: v for k, v in each.items() if k not in _OF_CAUSES} for each in found]
     return sorted(found, key=lambda incident: incident["id"])
+
+
+def _is_of_a_slice(named):
+    return SEPARATOR in (named.get("segment") or "")
 
 
 def exported(service, now):
@@ -138,6 +144,7 @@ def _numbers(scrape, left_out, has_lost):
         is_of_loss = name.startswith(_OF_VERDICTS) or problem == "records_lost"
         return not (
             name in _OWN | left_out
+            or _is_of_a_slice(labels)
             or (name in _BOUNDS and evaluation != "payments")
             or (is_of_loss and has_lost and evaluation == has_lost)
             # It takes single events to see that a label or a correction is late.

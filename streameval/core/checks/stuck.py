@@ -136,6 +136,9 @@ class _Judging:
             rest = between(self.own, whole, start, end) - between(self.own, row, start, end)
             is_proven &= _length(rest) < 1 - _VARIETY_LEFT
             is_proven &= rest[0] >= _FEWEST_IN_A_HALF
+            # The rest may have varied only at the period's ends, where this part had no traffic.
+            for other in (each for each in scene.related if each.subject == scene.subjects[whole]):
+                is_proven &= (scene.edges[end] <= other.since) | (scene.edges[start] >= other.end)
         return np.asarray(is_proven)
 
     def _open(self, row: int, start: int, end: int) -> Incident:
