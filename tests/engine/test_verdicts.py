@@ -94,7 +94,9 @@ def test_a_restart_keeps_the_figures_of_an_incident_that_began_hours_ago(live, s
 def test_every_outcome_is_read_once_across_the_tiers(live):
     engine = live(alerts=FLOOR, max_lateness="9d").play(0, 70, caught=5, per_hour=50)
     (incident,) = engine.judge(70.123).incidents
-    assert (incident.sample_size, incident.observed) == (pytest.approx(3500), 0.5)
+    # The first five of the 3,500 are caught, so the fall begins with the sixth.
+    assert incident.since == instant(360)
+    assert (incident.sample_size, incident.observed) == pytest.approx((3495, 1745 / 3495))
 
 
 def test_a_backlog_lists_a_fall_that_is_over_with_the_times_that_it_had(live):
