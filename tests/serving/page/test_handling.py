@@ -95,6 +95,8 @@ def test_the_focus_the_scroll_position_and_the_search_follow_the_view(site, page
     search = page.get_by_role("searchbox")
     search.press_sequentially("_07")
     expect(page.locator("#classes tbody tr")).to_have_count(1)
+    # The address follows the typing only after a moment.
+    page.wait_for_url(lambda url: url.endswith("find=_07"))
     page.go_back()
     expect(search).to_have_value("")
     page.go_forward()
