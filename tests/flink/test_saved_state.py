@@ -14,11 +14,13 @@ SAVED = Path(__file__).with_name("saved")
 SETTINGS = {"predictions": {"segments": {"country": "value.country"}}}
 
 
-@pytest.mark.parametrize("file", ["format-1.sqlite", "format-2.sqlite"])
-def test_an_earlier_state_opens_and_goes_on(tmp_path, file):
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_a_saved_state_opens_and_goes_on(tmp_path, number):
+    """The states of the formats 1 and 2 are both of a job of the first format."""
+    settings = SETTINGS | {"is_format_1": number < 3}
     (tmp_path / "state").mkdir()
-    shutil.copy(SAVED / file, tmp_path / "state" / DATABASE)
-    with feeding(tmp_path, is_format_1=True, **SETTINGS) as feed:
+    shutil.copy(SAVED / f"format-{number}.sqlite", tmp_path / "state" / DATABASE)
+    with feeding(tmp_path, **settings) as feed:
         scrape = feed.send()
         assert scrape.confusion(window="5m") == (3, 0, 0, 2)
         assert scrape.value("events_total", stream="labels") == 5
@@ -29,7 +31,8 @@ def test_an_earlier_state_opens_and_goes_on(tmp_path, file):
     assert scrape.confusion(window="5m") == (0, 0, 0, 0)
     assert scrape.confusion(window="1d") == (4, 0, 0, 2)
     assert scrape.total("segment_confusion", window="1d", segment_value="de") == 4
-    assert not scrape.series("predictions") + scrape.series("label_coverage_ratio")
+    of_predictions = scrape.series("predictions") + scrape.series("label_coverage_ratio")
+    assert bool(of_predictions) == (number == 3)
 
-    with feeding(tmp_path, is_format_1=True, **SETTINGS) as feed:
+    with feeding(tmp_path, **settings) as feed:
         assert feed.send(feed.cell(5)).confusion(window="1d") == (5, 0, 0, 2)
