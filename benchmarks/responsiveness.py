@@ -17,7 +17,7 @@ from benchmarks.measuring import MB, judge
 from benchmarks.workload import RATE, event_pairs, load
 from streameval.service.loop import COMMIT_INTERVAL_S
 from tests.support.broker import Broker
-from tests.support.service import Service, running_service
+from tests.support.service import running_service
 
 _PROBES = re.compile(r'^streameval_actual_positives\{.*model="probe".*window="1d"\} (\S+)$', re.M)
 _TICKS_PER_SECOND = 20
@@ -45,11 +45,11 @@ def produce_steadily(workload, seconds):
 
 @contextmanager
 def _ready(config, checkout):
-    with tempfile.TemporaryDirectory() as folder:
-        service = from_checkout(config, folder, checkout) if checkout else Service(config, folder)
-        with service:
-            service.await_ready()
-            yield service
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        from_checkout(config, folder, checkout) as service,
+    ):
+        yield service.await_ready()
 
 
 def _checkouts(options):

@@ -84,7 +84,9 @@ def being_scraped(service, interval_s):
 
 
 def from_checkout(config, folder, checkout):
-    """The service of another checkout, on this environment's libraries."""
+    """The service of another checkout on this environment's libraries, or for None this tree's."""
+    if checkout is None:
+        return Service(config, folder)
     program, environment = (sys.executable, "-m", "streameval"), {"PYTHONPATH": str(checkout)}
     return Service(config, folder, program, cwd=checkout, env=os.environ | environment)
 
@@ -104,7 +106,7 @@ def run(
     """
     config = config or workload.config(client, thresholds)
     with tempfile.TemporaryDirectory() as folder:
-        service = from_checkout(config, folder, checkout) if checkout else Service(config, folder)
+        service = from_checkout(config, folder, checkout)
         if prepare:
             prepare(service.state_dir)
         with service, PeakMemory(service.process.pid) as peak:

@@ -70,9 +70,8 @@ def _check(layout: Layout, limits: Limits) -> None:
 
 def _check_classes(settings: Evaluation, key: str) -> None:
     classes = {"positive": settings.positive, "negative": settings.negative_values}
-    for name, labels in (
-        classes | {"flagged": settings.flagged, "passed": settings.passed}
-    ).items():
+    decisions = {"flagged": settings.flagged, "passed": settings.passed}
+    for name, labels in (classes | decisions).items():
         for label in labels or ():
             if label.upper().lower() != label:
                 raise inexpressible(f"{key}.{name}", f"it folds the case of {label!r} another way")
