@@ -88,6 +88,9 @@ def test_a_small_segments_fall_is_one_notification_whatever_else_goes_wrong(brok
     def of_fraud():
         return [one for one in notifications if one["groupLabels"]["evaluation"] == "fraud"]
 
+    def incidents():
+        return json.loads(service.get("/api/v1/incidents")[1])["incidents"]
+
     with alerting(tmp_path, [service], rules) as (prometheus, notifications):
         eventually(lambda: ("page", "firing", ["StreamevalKafkaDown"]) in told(notifications))
         chance, now = random.Random(0), int(time.time())
@@ -112,12 +115,14 @@ def test_a_small_segments_fall_is_one_notification_whatever_else_goes_wrong(brok
         missed = [each["id"] for each in history if each["shop"] == SHOP and each["score"] < 0.5]
         assert [each["id"] for each in shown] == missed[::-1][:10]
 
-        (before,) = json.loads(service.get("/api/v1/incidents")[1])["incidents"]
+        # Causes are searched beside the counting, so the notification can come first.
+        eventually(lambda: incidents()[0]["finding"] == "everywhere")
+        (before,) = incidents()
         service.kill()
         eventually(lambda: bool(prometheus.query("streameval:evaluation:away")))
         service.start()
         eventually(lambda: bool(prometheus.query("streameval:replica:current")))
-        assert json.loads(service.get("/api/v1/incidents")[1])["incidents"] == [before]
+        assert incidents() == [before]
 
         produce(list(positives(chance, now, now + 1, 1, per_hour=1000 * HOUR)))
         eventually(lambda: of_fraud()[-1]["status"] == "resolved")
