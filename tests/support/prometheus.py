@@ -1,7 +1,9 @@
 """A real Prometheus on loopback."""
 
 import json
+import re
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlencode
@@ -47,7 +49,9 @@ def scraped(folder, *deployments, **job):
             self.send_response(200)
             self.send_header("Content-Type", "text/plain; version=0.0.4")
             self.end_headers()
-            self.wfile.write(deployments[int(self.path[1:])][0].text.encode())
+            # A scrape that times out on a busy machine marks samples stale, unless they are dated.
+            text, now = deployments[int(self.path[1:])][0].text, time.time_ns() // 10**6
+            self.wfile.write(re.sub(r"(?m)^\w.*", rf"\g<0> {now}", text).encode())
 
         def log_message(self, *_):
             pass
