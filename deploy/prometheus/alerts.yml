@@ -94,7 +94,7 @@ groups:
         {{- range query (printf $last "usual" $of) }}. It is usually {{ printf (or (and (gt .Value 0.0) (lt .Value 0.01) "%.2g") "%.3f") .Value }}{{ end }}
         {{- if $labels.worsenings }}. It has got clearly worse{{ end }}
         {{- range query (printf "topk(1, streameval_check_cause_info%s)" $of) }}
-        {{- if eq .Labels.kind "everywhere" }}. No one slice explains it{{ else }}. Look first at {{ .Labels.cause }}{{ end }}{{ end }}
+        {{- if eq .Labels.kind "everywhere" }}. No {{ if $labels.segment }}narrower{{ else }}one{{ end }} slice explains it{{ else }}. Look first at {{ .Labels.cause }}{{ end }}{{ end }}
       # A service with no `http.external_url` is linked to at the address that is scraped. Ids can
       # differ between replicas, so an incident is named by its check and its start.
       page_url: &view >-

@@ -3,7 +3,7 @@
 from typing import Any
 
 from streameval.core.advice import number_text
-from streameval.core.causes.inquiry import Inquiry, watch_of
+from streameval.core.causes.inquiry import Inquiry, part_of, watch_of
 from streameval.core.causes.slices import Cause, Explanation, Finding, Slice
 from streameval.core.causes.vocabulary import NULL
 from streameval.core.checks.check import Incident, Rate, Subject, Watch
@@ -29,7 +29,7 @@ def describe_causes(report: Report, incident: Incident) -> Document:
     if found.finding in ("no_fall", "even") and incident.usual is not None:
         # The judge has seen a fall that the sample is too small to confirm.
         found = Explanation("unclear")
-    return _described(found, watch_of(incident.rate, is_rise=incident.is_rise))
+    return _described(found, watch_of(incident.rate, is_rise=incident.is_rise), incident.subject)
 
 
 def cause_label(report: Report, incident: Incident) -> tuple[str, str] | None:
@@ -50,7 +50,7 @@ def explain_period(report: Report, subject: Subject, rate: Rate, start: int, end
     explanation, watch = max(
         found, key=lambda each: (each[0].finding != "no_fall", bool(each[0].causes))
     )
-    return {"rate": rate, **_described(explanation, watch)}
+    return {"rate": rate, **_described(explanation, watch, subject)}
 
 
 def slice_in_words(where: Slice) -> str:
@@ -73,7 +73,7 @@ def slice_in_words(where: Slice) -> str:
     return " and ".join(words)
 
 
-def _described(found: Explanation, watch: Watch) -> Document:
+def _described(found: Explanation, watch: Watch, subject: Subject) -> Document:
     causes = [
         {
             "where": {condition.field: condition.text for condition in cause.where},
@@ -88,7 +88,8 @@ def _described(found: Explanation, watch: Watch) -> Document:
         }
         for cause in found.causes
     ]
-    words = " ".join(str(c["message"]) for c in causes) or _without_cause(found.finding, watch)
+    words = " ".join(str(cause["message"]) for cause in causes)
+    words = words or _without_cause(found.finding, watch, subject)
     return {"finding": found.finding, "causes": causes, "explanation": words}
 
 
@@ -109,11 +110,12 @@ def _sentence(cause: Cause, watch: Watch) -> str:
     return f"{where}, where {rate} is {observed}, against {usual} elsewhere. It has {share}."
 
 
-def _without_cause(finding: Finding, watch: Watch) -> str:
+def _without_cause(finding: Finding, watch: Watch, subject: Subject) -> str:
     rate, _, cases = _WORDS[watch.rate, watch.is_ceiling]
     fall = "rise" if watch.is_ceiling else "fall"
+    within = f" in {slice_in_words(part)}" if (part := part_of(subject)) else ""
     sentences: dict[Finding, str] = {
-        "everywhere": f"The {fall} is everywhere: no one slice accounts for it.",
+        "everywhere": f"The {fall} is everywhere{within}: no one slice accounts for it.",
         "unclear": f"No slice stands out, but the sample has few {cases} of this period.",
         "no_fall": f"There is no clear {fall} of {rate}, in the whole or in any slice.",
         "even": f"In no slice is {rate} clearly worse than in the rest.",

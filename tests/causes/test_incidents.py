@@ -72,6 +72,19 @@ def test_a_fall_that_is_everywhere_says_so(open_engine):
     assert (incident["causes"], "everywhere" in incident["explanation"]) == ([], True)
 
 
+def test_a_fall_in_the_whole_of_one_segment_value_is_said_to_be_in_that_value(open_engine):
+    engine = open_engine(predictions=FIELDS | {"segments": {"system": "value.system"}})
+    predictions, labels = cases(16, 500, failing(lambda features: features["os"] == "web", 12))
+    for each in predictions:
+        each["system"] = each["features"].pop("os")
+    play(engine, (predictions, labels), 0, 16, 16)
+
+    (incident,) = (each for each in incidents_of(engine) if each["segment"] == "system")
+    of_period = explained(engine, 12, 16, segment="system", segment_value="web")
+    for found in (incident, of_period):
+        assert found["explanation"].startswith("The fall is everywhere in system = web: ")
+
+
 @pytest.mark.parametrize("fallen", [{"android", "ios"}, {"android", "ios", "tv"}])
 def test_a_fall_that_spares_a_value_is_not_everywhere(open_engine, fallen):
     recall = failing(lambda features: features["os"] in fallen, 12, recall=0.05)

@@ -284,6 +284,35 @@ def test_a_notification_says_what_where_and_since_when(tmp_path, url, base, minu
 
 
 @pytest.mark.parametrize(
+    ("segment", "cause", "kind", "ending"),
+    [
+        ("", "os = tv", "worse", "Look first at os = tv"),
+        ("", "everywhere", "everywhere", "No one slice explains it"),
+        ("shop", "everywhere", "everywhere", "No narrower slice explains it"),
+    ],
+)
+def test_a_notification_ends_with_its_cause(tmp_path, segment, cause, kind, ending):
+    part = {"segment": segment, "segment_value": "a"} if segment else {}
+    name, anchor = ("SegmentFailing", "segment") if segment else ("RecallBelowFloor", "min_recall")
+    annotations = {
+        "summary": f"Recall of xgb 7 {'for shop = a ' * bool(segment)}is 0.312 (n = 160) "
+        f"since 2023-11-14 22:13 UTC, below 0.870. {ending}",
+        "page_url": "http://a:19746/?evaluation=fraud&model=xgb&version=7"
+        f"{'&segment=shop&segment_value=a' * bool(segment)}&check=min_recall&since=1700000000",
+        "runbook": f"docs/alerts.md#streameval{name.lower()}",
+        "runbook_url": f"http://a:19746/runbook#{anchor}",
+    }
+    labels = FRAUD | FLOOR | part
+    own_kind = {} if segment else {"kind": "min_recall"}
+    expected = {"exp_labels": labels | own_kind, "exp_annotations": annotations}
+    alert = {"eval_time": "4m", "alertname": f"Streameval{name}", "exp_alerts": [expected]}
+    named = labels | {"cause": cause, "kind": kind}
+    series = replica(verdicts=[(FLOOR | part, during(2))])
+    series.append(input_series(f"{PREFIX}check_cause_info", named, [1] * MINUTES))
+    check_rules(tmp_path, series, alerts=[alert])
+
+
+@pytest.mark.parametrize(
     ("check", "rate", "observed", "target", "numbers"),
     [
         ("scores_stuck", "Scores are stuck. The share of the commonest score", 1, 0.9, "above"),

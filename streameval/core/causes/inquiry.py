@@ -42,7 +42,7 @@ def watch_of(rate: Rate, *, is_rise: bool = False) -> Watch:
 def falls_of(incidents: Iterable[Incident], watch: Watch, subject: Subject) -> list[Fall]:
     """Those of a rate of a subject's model. Decay lasts too long to be left out."""
     return [
-        Fall(_part_of(each.subject), each.since, each.end)
+        Fall(part_of(each.subject), each.since, each.end)
         for each in incidents
         if each.rate == watch.rate and each.subject.model == subject.model
         if each.subject.class_name in (None, subject.class_name)
@@ -115,7 +115,7 @@ class Inquiry:
         def search(of: Subject) -> Explanation:
             present = self.trials(watch, of, period, (start, now))
             present = outside(present, falls) if without_falls else present
-            fixed = [condition.field for condition in _part_of(subject)]
+            fixed = [condition.field for condition in part_of(subject)]
             fixed += [] if of.version == EVERY_VERSION else [self._versions.name]
             return explain(*_comparable(present.without_columns(fixed), before))
 
@@ -125,7 +125,7 @@ class Inquiry:
             wider, own = search(model), Condition(self._versions.name, subject.version)
             found = wider if wider.causes and wider.causes[0].where == (own,) else found
             found = replace(found, causes=found.causes[:1])
-        causes = (replace(c, where=(*_part_of(subject), *c.where)) for c in found.causes)
+        causes = (replace(c, where=(*part_of(subject), *c.where)) for c in found.causes)
         return replace(found, causes=tuple(causes))
 
     def usual(
@@ -179,7 +179,7 @@ class Inquiry:
                 keep &= (time < start) | (time >= end)
             if subject.class_name is not None and not is_of_given_class:
                 keep &= np.isin(rows["class"], own_class)
-            for condition in _part_of(subject):
+            for condition in part_of(subject):
                 meets = [
                     c.meets(rows[c.key], condition) for c in self.columns if c.is_of(condition)
                 ]
@@ -217,7 +217,8 @@ class Inquiry:
         return Column.of_names(f"__{VERSION}__" if is_taken else VERSION, "model", texts)
 
 
-def _part_of(subject: Subject) -> Slice:
+def part_of(subject: Subject) -> Slice:
+    """A subject's segment value as a slice, which has no condition if it has none."""
     return () if subject.segment is None else (Condition(subject.segment, subject.segment_value),)
 
 
