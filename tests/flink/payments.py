@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 EXAMPLE = Path(__file__).parents[2] / "config" / "examples" / "payments-holdout.yaml"
 _DAY_MS = 86_400_000
 _DAYS, _A_DAY = 70, 30
+_STEP_S = 30
 _STUCK_DAYS_AGO = (16, 12)
 _AMOUNTS = [0, 9.99, 10, 100, "12.5", None, "NA", "soon", -3, True]
 
@@ -59,13 +60,22 @@ class Payments:
         self._send("predictions", payments)
 
     def produce_more(self):
-        """New payments, and late chargebacks and reversals for old ones."""
-        self._now += 1000
+        """New payments, and late chargebacks and reversals for old ones.
+
+        They are dated as they are sent. Decay is judged on the hour, so events that were dated
+        back over one would count there only for a service that is behind.
+        """
+        self._now = time.time_ns() // 10**6
         chosen = self._random.sample(self._recent, 40)
         labels = [self._chargeback(id) for id in chosen[:10]]
         labels += [{"id": id, "reversed": True} for id in chosen[10:]]
         self._send("labels", [(self._now, label) for label in labels])
         self._send("predictions", [(self._now, self._payment()[0]) for _ in range(5)])
+
+    @property
+    def judged_at(self):
+        """The time in seconds by which the step of the newest event is over."""
+        return self._now / 1000 + _STEP_S
 
     def _payment(self, is_stuck=False):
         chance = self._random

@@ -67,8 +67,8 @@ class Pipeline:
     def assert_alike(self, has_lost=None):
         """In gauges, timelines, incidents and export, but for the verdicts of `has_lost`."""
         produced_at = time.time()
-        self.await_clocks(self.single, past=produced_at)
-        self.await_clocks(self.reader, past=produced_at)
+        for service in (self.single, self.reader):
+            self.await_clocks(service, past=max(produced_at, self.payments.judged_at))
         expected = self.single.scrape()
         for name in self.jobs:
             window = "30d" if name == "payments" else "6h"
@@ -99,7 +99,7 @@ class Pipeline:
             ]
             assert not differences, "\n".join(differences[:60])
 
-        eventually(equal, 30)
+        eventually(equal)
 
 
 def incidents(service):
