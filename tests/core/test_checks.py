@@ -174,6 +174,19 @@ def test_slow_decay_is_one_warning_and_no_page(weekly, warnings):
     assert (found, pages(report)) == ([("max_recall_decay", None)] * warnings, [])
 
 
+def test_decay_is_judged_on_the_hour_wherever_a_backlog_ends():
+    """So a replica that has caught up gives the same figures as one that was never behind."""
+    made = stream((28 * 24, 0.92), (14 * 24, 0.8), per_hour=60)
+
+    def until(minutes_before_the_end):
+        steps = made.steps - minutes_before_the_end * MINUTE // STEP
+        cut = Stream({cell: counts[:steps] for cell, counts in made.cells.items()})
+        (incident,) = incidents(cut, max_recall_drop=False)
+        return incident
+
+    assert until(60) == until(20) != until(0)
+
+
 def test_a_few_positives_a_day_are_judged_with_no_setting():
     (incident,) = incidents(stream((30 * 24, 0.9), (9 * 24, 0.2), per_hour=0.12))
     assert incident.detected_at - START < 38 * DAY and near(incident.since, 30 * 24, 48 * 60)

@@ -110,7 +110,7 @@ class Judge:
             self._forecast()
             self._walk(until, until, self._panels)
         while self.now < until:
-            end = min(until, self._forecast())
+            end = self._stop_by(min(until, self._forecast()))
             self._walk(self.now, end, self._panels)
             self._seek(end)
             self.now = end
@@ -149,6 +149,11 @@ class Judge:
             for code, name in model.items()
             if last[code] + grace > min(newest[name], changeable)
         }
+
+    def _stop_by(self, end: int) -> int:
+        """A walk stops where a slow panel is last due, which is where a live service looks."""
+        due = (floor(end, _interval(panel)) for panel in self._panels if self._is_slow(panel))
+        return min((time for time in due if time > self.now), default=end)
 
     def _walk(self, start: int, end: int, panels: Sequence[Panel]) -> None:
         self._seek(end)
