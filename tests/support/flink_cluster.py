@@ -82,6 +82,8 @@ class Cluster:
             "pekko.ask.timeout": "120 s",
             "pekko.startup-timeout": "120 s",
             "slot.request.timeout": "15 min",
+            # An older cluster fails a job at once while it has no task manager.
+            "resourcemanager.standalone.start-up-time": "2 h",
             "metrics.fetcher.update-interval": "0 s",
             "restart-strategy.type": "fixed-delay",
             # On a busy machine, one lost task manager can cost a job several attempts.
