@@ -150,7 +150,8 @@ def test_librdkafka_takes_larger_fetches_only_if_they_unpack_to_little(broker, m
         return chosen
 
     monkeypatch.setattr(FetchSize, "settings", noting)
-    for value, fitting in ((os.urandom(300_000), 1 << 20), (bytes(300_000), 16 << 10)):
+    # Enough zeros to outweigh the protocol's own bytes, of which a slow run receives more.
+    for value, fitting in ((os.urandom(300_000), 1 << 20), (bytes(900_000), 16 << 10)):
         topic = broker.create_topic(2)
         broker.produce(topic, [value] * 10, compression_type="zstd", batch_num_messages=1)
         sizes.clear()
