@@ -6,10 +6,12 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from streameval.core.timeline.tiers import finest_step
+from streameval.core.types import DAY, SECOND
+
 EXAMPLE = Path(__file__).parents[2] / "config" / "examples" / "payments-holdout.yaml"
 _DAY_MS = 86_400_000
 _DAYS, _A_DAY = 70, 30
-_STEP_S = 30
 _STUCK_DAYS_AGO = (16, 12)
 _AMOUNTS = [0, 9.99, 10, 100, "12.5", None, "NA", "soon", -3, True]
 
@@ -75,7 +77,7 @@ class Payments:
     @property
     def judged_at(self):
         """The time in seconds by which the step of the newest event is over."""
-        return self._now / 1000 + _STEP_S
+        return self._now / 1000 + finest_step([DAY]) / SECOND
 
     def _payment(self, is_stuck=False):
         chance = self._random
